@@ -1,0 +1,1 @@
+"""Instruments to frames and vessel metadata."""

@@ -1,0 +1,144 @@
+"""What a driver tells the service about an instrument."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from pathlib import Path
+from typing import Literal, NamedTuple, Protocol
+
+from phasewatch.drivers.vessel import VesselInfo
+
+READING_METRICS = ("temperature_c", "co2_pct", "humidity_pct")
+
+
+class Clock(StrEnum):
+    """What a frame's `position` counts."""
+
+    CALENDAR = "calendar"  # milliseconds since 1970, UTC
+    ELAPSED = "elapsed"  # milliseconds since the instrument's own start
+    INDEX = "index"  # time points, with no times
+
+
+class Stamp(NamedTuple):
+    """Tells cheaply whether a file has changed."""
+
+    size_bytes: int
+    modified_ns: int
+
+
+@dataclass(frozen=True, slots=True)
+class Identity:
+    """Which frame an image is."""
+
+    vessel: str
+    vessel_folder: str
+    """Where the vessel lives. Vessels of one name in different folders are different vessels."""
+    well: str
+    site: str
+    clock: Clock
+    position: int
+    channel: str = ""
+    phase: bool | None = None
+    """Whether the channel is phase contrast. If None, it is taken as phase while the vessel has no other."""
+    um_per_px: float | None = None
+    flags: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    """An image that is new or changed. Paths in findings are relative to the driver's root, with forward slashes."""
+
+    file: str
+    stamp: Stamp
+    identity: Identity
+    arriving: bool = False
+    """It was seen arriving, rather than found lying there."""
+    digest: str | None = None
+    """Of the content; given only when the ledger knows the file under another stamp."""
+
+
+@dataclass(frozen=True, slots=True)
+class Skipped:
+    """A file that is no frame."""
+
+    file: str
+    stamp: Stamp
+    reason: str | None
+    """Why it is not measured; None for a metadata file that was read."""
+
+
+@dataclass(frozen=True, slots=True)
+class Gone:
+    """A known file is no longer there. Its results stay."""
+
+    file: str
+
+
+@dataclass(frozen=True, slots=True)
+class Description:
+    """Vessel metadata from `file`, for vessels with images in or below its folder. It replaces what `file` said."""
+
+    file: str
+    source: Literal["instrument", "sidecar"]
+    vessels: Mapping[str, VesselInfo]
+    """By vessel name or wildcard; later entries win."""
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """The incubator's climate at one time."""
+
+    time: datetime
+    temperature_c: float | None = None
+    co2_pct: float | None = None
+    humidity_pct: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    """Something is wrong with `subject`, or no longer is if `message` is None."""
+
+    subject: str
+    message: str | None
+
+
+Finding = Frame | Skipped | Gone | Description | Reading | Fault
+
+
+class Known(NamedTuple):
+    """What the ledger holds about a file."""
+
+    stamp: Stamp
+    current: bool
+    """If false, report the file again even though its stamp is the same."""
+
+
+class Sink(Protocol):
+    """The ledger, as a driver sees it. Any thread may call it, and repeating a finding changes nothing."""
+
+    def folders(self) -> Collection[str]:
+        """Folders that hold known files; the root is the empty string."""
+
+    def known(self, folder: str, names: Collection[str] | None = None) -> Mapping[str, Known]:
+        """The known files directly in `folder`, by name: all of them, or those among `names`."""
+
+    def report(self, findings: Sequence[Finding]) -> None:
+        """Record findings, in order. Returns once they are stored."""
+
+
+class Driver(Protocol):
+    """One instrument. It never writes to a real instrument's folders."""
+
+    @property
+    def root(self) -> Path:
+        """The folder that paths in findings count from."""
+
+    def scan(self, sink: Sink) -> None:
+        """Report all that is there now, taking every file as finished, and return."""
+
+    def start(self, sink: Sink) -> None:
+        """Report in the background all that is there and all that comes. Returns at once."""
+
+    def stop(self) -> None:
+        """End what `start` began."""

@@ -1,0 +1,1 @@
+"""Pixels to numbers. No database, sockets or clock."""

@@ -1,0 +1,1 @@
+"""Configuration, pipeline, store, alerts, publishing and the command line."""

@@ -1,0 +1,1 @@
+"""Phasewatch measures live-cell phase-contrast frames as they are acquired."""
