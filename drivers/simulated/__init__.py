@@ -1,0 +1,1 @@
+"""A simulated instrument that writes real files, with exact truth beside them."""
