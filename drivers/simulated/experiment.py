@@ -13,7 +13,7 @@ HOUR_S = 3600.0
 DAY_S = 24 * HOUR_S
 MAGNIFICATIONS = (2, 4, 10, 20)
 MAX_FRAMES = 1_000_000
-MAX_PX_PER_MAGNIFICATION = 700  # a wider field could hold more cells than a 16-bit image can number
+MAX_PX_PER_MAGNIFICATION = 600  # a wider field could hold more cells than a 16-bit image can number
 MAX_RACK_FIELDS = 100  # of that widest field; every cell in the rack is held in memory
 
 

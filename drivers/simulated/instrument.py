@@ -36,7 +36,7 @@ class Instrument:
         self._schedule = Schedule(experiment, source.sites, source.round_count)
         self._export = Export(folder, source.magnification, source.cell_line)
         self._truth = TruthLog(folder, masks=experiment.truth_masks)
-        settings = experiment.model_dump(mode="json", exclude={"speed_up", "start_time"})
+        settings = experiment.model_dump(mode="json", include=set(Experiment.model_fields) - {"speed_up", "start_time"})
         settings["replay"] = self._replay.fingerprint if self._replay else None
         try:
             self.start_time = claim(
@@ -100,6 +100,10 @@ class Instrument:
                 if stop.wait(max(due_s - monotonic(), 0)):
                     return
                 on_reading(climate(experiment.seed, number * experiment.interval_s, self._time(number)))
+            elif stop.is_set():
+                return
+            else:  # round by round, so that regrowing a large culture can be interrupted
+                source.skip(number)
             for shot in late.pop(number, []):
                 source.hold(shot)
             for shot in to_write:

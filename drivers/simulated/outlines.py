@@ -11,10 +11,10 @@ from phasewatch.drivers.simulated.culture import Cells
 
 Plane = NDArray[np.float32]
 
-RAYS = 96
-LOBES = np.arange(2, 10)
+RAYS = 128
+TIPS = 6
 FINEST_UM_PER_PX = 1.6  # outlines are smooth below this, so finer views are interpolated
-LONGEST_RAY_UM = 52.0
+LONGEST_RAY_UM = 56.0
 SUBPIXELS = 3
 RIM = 1.5  # reach is worked out this far, so that interpolation finds the outline
 REACH_LEVELS = 4096
@@ -88,28 +88,29 @@ def trace(cells: Cells, elapsed_s: float, view: View) -> Outlines:
 
 
 def _rays_um(cells: Cells, elapsed_s: float) -> Plane:
-    """How far each cell reaches in each direction: an ellipse with lobes that slowly come and go."""
+    """How far each cell reaches in each direction: a sheet that sags between tips, which slowly come and go."""
     trait = traits(cells)
     spread, crowding, axis_rad, radius_um = (
         cells[name].astype(np.float32)[:, None] for name in ("spread", "crowding", "axis_rad", "radius_um")
     )
     angle_rad = np.linspace(0, 2 * np.pi, RAYS, endpoint=False, dtype=np.float32)
-    count = len(LOBES)
-    phase_rad = 2 * np.pi * trait[:, :count] + (trait[:, count : 2 * count] - 0.5) * (elapsed_s / 2400)
-    strength = (0.3 + trait[:, 2 * count : 3 * count]) * 0.42 / LOBES**0.95
-    waves = np.exp(1j * LOBES[:, None] * angle_rad).astype(np.complex64)
-    # einsum, since a BLAS product can round differently with the number of threads.
-    lobes = np.einsum("ck,kr->cr", (strength * np.cos(phase_rad)).astype(np.float32), waves.real.copy())
-    lobes += np.einsum("ck,kr->cr", (strength * np.sin(phase_rad)).astype(np.float32), waves.imag.copy())
-    lobes += 1.2 * np.maximum(lobes, 0) ** 2  # protrusions are pointed, bays are round
-    freedom = spread * (1 - 0.6 * crowding)
-    aspect = 1 + spread * (0.2 + 2.2 * trait[:, 3 * count, None] ** 1.5) * (1 - 0.3 * crowding)
-    across = np.sin(angle_rad - axis_rad) ** 2
-    shape = np.exp(freedom * lobes) / np.sqrt((1 - across) / aspect + across * aspect)
+    angle_rad = (angle_rad - axis_rad) % np.float32(2 * np.pi)
+    sheet = np.full_like(angle_rad, 0.5**4)
+    for tip in range(TIPS):
+        place, length, phase, tempo = (trait[:, 4 * tip + column, None] for column in range(4))
+        beat_rad = 2 * np.pi * phase + (0.4 + tempo) * (elapsed_s / 7200)
+        tip_rad = 2 * np.pi * (tip + 0.9 * place - 0.45) / TIPS + 0.15 * np.cos(beat_rad)
+        off_rad = np.abs(np.abs(angle_rad - tip_rad) - np.pi)
+        tip_reach = 0.55 + 0.9 * length + 0.3 * np.sin(beat_rad)
+        sheet += np.square(np.square(tip_reach / (1 + 1.25 * tip_reach * off_rad)))
+    freedom = spread * (1 - 0.5 * crowding)
+    aspect = 1 + spread * (0.15 + 1.9 * trait[:, 4 * TIPS, None] ** 1.5) * (1 - 0.2 * crowding)
+    across = np.sin(angle_rad) ** 2
+    shape = (freedom * np.sqrt(np.sqrt(sheet)) + 0.8 * (1 - freedom)) / np.sqrt((1 - across) / aspect + across * aspect)
     shape /= np.sqrt((shape**2).mean(axis=1, keepdims=True))
     # Squeezed cells flow into whatever gaps are left, which is what closes a monolayer.
     rays_um = shape * radius_um * (1 + 0.5 * spread * crowding**3)
-    return np.asarray(rays_um / (1 + (rays_um / LONGEST_RAY_UM) ** 8) ** (1 / 8), np.float32)
+    return np.asarray(np.minimum(rays_um, LONGEST_RAY_UM), np.float32)
 
 
 def _compete(centres_px: NDArray[np.float64], rays_px: Plane, size_px: int) -> tuple[NDArray[np.uint16], Plane]:
@@ -137,4 +138,4 @@ def _compete(centres_px: NDArray[np.float64], rays_px: Plane, size_px: int) -> t
         keys |= (group[:, None] + 1).astype(np.int32)
         np.minimum.at(canvas, (starts[group, None] + (down * width_px + right)).ravel(), keys.ravel())
     best = canvas.reshape(width_px, width_px)[pad_px:-pad_px, pad_px:-pad_px]
-    return (best & (2**INDEX_BITS - 1)).astype(np.uint16), (best >> INDEX_BITS).astype(np.float32) / REACH_LEVELS
+    return (best & (2**INDEX_BITS - 1)).astype(np.uint16), np.divide(best >> INDEX_BITS, REACH_LEVELS, dtype=np.float32)

@@ -44,6 +44,11 @@ class Rack:
         self.round_count = experiment.round_count
         self.magnification: int | None = experiment.magnification
 
+    def skip(self, round_number: int) -> None:
+        """Let a round pass without pictures."""
+        for site in self.sites:
+            self._cells(Shot(site, round_number))
+
     def hold(self, shot: Shot) -> None:
         """Keep the cells as they are at `shot`, for a picture that is asked for after later ones."""
         self._held[shot] = self._cells(shot)

@@ -35,8 +35,11 @@ class Replay:
         self.sites = lay_out(vessels=1, wells=1, sites=1, field_um=0)
         self.round_count = len(self._paths)
 
+    def skip(self, round_number: int) -> None:
+        """Files can be read in any order, so there is nothing to catch up with."""
+
     def hold(self, shot: Shot) -> None:
-        """Files can be read in any order, so there is nothing to keep."""
+        """Nor is there anything to keep."""
 
     def picture(self, shot: Shot) -> Picture:
         path = self._paths[shot.round]

@@ -107,7 +107,7 @@ class Schedule:
         mishaps = self._mishaps()
         delayed: dict[int, list[Shot]] = defaultdict(list)
         for number in range(self.round_count):
-            shots = []
+            shots: list[Shot] = []
             if number not in self.outage:
                 for site in self.sites:
                     shot = Shot(site, number, next(mishaps) if number else None)
