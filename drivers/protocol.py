@@ -111,7 +111,7 @@ class Known(NamedTuple):
 
     stamp: Stamp
     current: bool
-    """If false, report the file again even though its stamp is the same."""
+    """If false it is thought gone: report it again if it is there, even with the same stamp."""
 
 
 class Sink(Protocol):

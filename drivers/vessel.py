@@ -33,7 +33,7 @@ class VesselInfo(Settings):
     um_per_px: UmPerPx | None = None
     start_time: Annotated[datetime, BeforeValidator(_as_time)] | None = None
     """When elapsed time was zero; in the instrument's time zone unless it has an offset."""
-    interval_s: DurationS | None = Field(None, alias="interval")
+    interval_s: DurationS | None = Field(default=None, alias="interval")
     """Between time points, where file names only number them."""
 
     @model_validator(mode="before")

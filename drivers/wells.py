@@ -18,3 +18,16 @@ def normal_well(text: str) -> str:
         return text
     row = text.rstrip("0123456789")
     return f"{row.upper()}{int(text[len(row) :]):02}"
+
+
+def expand_wells(text: str) -> list[str]:
+    """The wells in a list such as `a1, B2-C4`, where a range is the rectangle between its corners."""
+    wells = []
+    for item in filter(None, map(str.strip, re.split("[,;]", text))):
+        if corners := re.fullmatch(r"([A-Z])(\d\d?) *[-:] *([A-Z])(\d\d?)", item.upper()):
+            top, bottom = sorted(ord(row) for row in corners.group(1, 3))
+            left, right = sorted(int(column) for column in corners.group(2, 4))
+            wells += [f"{chr(row)}{column:02}" for row in range(top, bottom + 1) for column in range(left, right + 1)]
+        else:
+            wells += map(normal_well, item.split() if all(map(is_well, item.split())) else [item])
+    return wells

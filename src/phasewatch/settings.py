@@ -5,7 +5,7 @@ import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
@@ -38,13 +38,16 @@ def parse_duration_s(text: object) -> float:
 
 
 def _as_list(value: object) -> object:
-    return [value] if isinstance(value, str) else value
+    return [value] if isinstance(value, str | Mapping) else value
 
 
 DurationS = Annotated[float, BeforeValidator(parse_duration_s), Field(gt=0)]
 UmPerPx = Annotated[float, Field(ge=0.02, le=20)]
 Texts = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
 """A list of strings, or one string."""
+Table = TypeVar("Table")
+Tables = Annotated[tuple[Table, ...], BeforeValidator(_as_list)]
+"""`[[name]]` tables, or one `[name]`."""
 
 
 def plain_key(key: str) -> str:

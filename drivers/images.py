@@ -1,0 +1,117 @@
+"""Image files to grey pixels."""
+
+import hashlib
+import io
+import logging
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tifffile
+from numpy.typing import NDArray
+from PIL import Image, UnidentifiedImageError
+
+from phasewatch.errors import UserError
+
+MAX_PIXELS = 150_000_000
+MAX_FILE_BYTES = 2_000_000_000
+MIN_SIDE_PX = 32
+ZERO_TAIL = bytes(256)
+TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+
+Image.MAX_IMAGE_PIXELS = None  # _check_size is the limit
+logging.getLogger("tifffile").setLevel(logging.CRITICAL)  # what it cannot read becomes a stored reason instead
+
+
+class UnreadableImage(UserError):
+    """The content is no image that can be measured."""
+
+
+def digest_of(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def read_content(path: Path) -> bytes:
+    """The whole file, read at once so that it is never held open against the instrument."""
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise UnreadableImage(f"the file is larger than the limit of {MAX_FILE_BYTES // 10**9} GB")
+    return path.read_bytes()
+
+
+def may_be_unfinished(content: bytes) -> bool:
+    """A preallocated file decodes without error while its end is still zeros."""
+    return content.endswith(ZERO_TAIL)
+
+
+def decode(content: bytes) -> NDArray[Any]:
+    """The 2-D grey pixels of a TIFF, PNG, JPEG or BMP, where higher is brighter."""
+    if not content:
+        raise UnreadableImage("the file is empty")
+    try:
+        pixels = _decode_tiff(content) if content.startswith(TIFF_SIGNATURES) else _decode_other(content)
+    except UnreadableImage:
+        raise
+    except UnidentifiedImageError:
+        raise UnreadableImage("corrupt, or not a TIFF, PNG, JPEG or BMP image") from None
+    except Exception as error:  # decoders raise anything on damaged input
+        raise UnreadableImage(f"corrupt or truncated image ({error or type(error).__name__})") from None
+    if pixels.dtype.kind == "f" and not np.isfinite(pixels).all():
+        raise UnreadableImage("the image holds pixels that are not numbers")
+    return _grey(pixels)
+
+
+def _check_size(width_px: int, height_px: int) -> None:
+    if width_px * height_px > MAX_PIXELS:
+        raise UnreadableImage(f"{width_px} x {height_px} pixels is above the limit of {MAX_PIXELS // 10**6} megapixels")
+    if min(width_px, height_px) < MIN_SIDE_PX:
+        raise UnreadableImage(f"{width_px} x {height_px} pixels is below the limit of {MIN_SIDE_PX} a side")
+
+
+def _decode_tiff(content: bytes) -> NDArray[Any]:
+    with tifffile.TiffFile(io.BytesIO(content)) as tiff:
+        if not tiff.pages:
+            raise UnreadableImage("corrupt or truncated image (the TIFF has no pages)")
+        page = tiff.pages.first
+        _check_size(page.imagewidth, page.imagelength)
+        colour = page.photometric in (tifffile.PHOTOMETRIC.RGB, tifffile.PHOTOMETRIC.YCBCR)
+        # Smaller pages are thumbnails or pyramid levels.
+        stack = len(tiff.pages) > 1 and tiff.pages[1].shape == page.shape
+        if stack or tiff.series[0].size > page.size or page.imagedepth > 1 or page.samplesperpixel > 2 + 2 * colour:
+            raise UnreadableImage("the file is a stack of several planes; export one file for each frame")
+        if page.dtype is None or page.dtype.kind not in "uif":
+            raise UnreadableImage("the pixels are neither integers nor floats")
+        pixels = page.asarray(maxworkers=1)
+        if pixels.ndim == 3:
+            pixels = np.moveaxis(pixels, page.axes.index("S"), -1)
+        if page.photometric == tifffile.PHOTOMETRIC.PALETTE and page.colormap is not None:
+            return np.asarray(page.colormap.T[pixels])
+        if page.photometric == tifffile.PHOTOMETRIC.MINISWHITE:
+            return -pixels if pixels.dtype.kind != "u" else (2**page.bitspersample - 1) - pixels
+        return pixels
+
+
+def _decode_other(content: bytes) -> NDArray[Any]:
+    formats = ["PNG", "JPEG", "BMP"]
+    with Image.open(io.BytesIO(content), formats=formats) as image:
+        _check_size(*image.size)
+        image.verify()
+        wide_colour = image.format == "PNG" and image.mode != "I;16" and content[24] == 16
+    if wide_colour:
+        import imagecodecs  # Pillow would keep only the top 8 bits
+
+        return np.asarray(imagecodecs.png_decode(content))
+    with Image.open(io.BytesIO(content), formats=formats) as image:
+        return np.asarray(image if image.mode in ("L", "I;16", "RGB") else image.convert("RGBA"))
+
+
+def _grey(pixels: NDArray[Any]) -> NDArray[Any]:
+    if pixels.ndim == 2:
+        return pixels
+    planes = [pixels[..., index] for index in range(3 if pixels.shape[-1] > 2 else 1)]
+    lit = [plane for plane in planes if plane.any()] or planes
+    # Grey saved as colour, or in one colour only, keeps its exact values.
+    if all(np.array_equal(lit[0], plane) for plane in lit[1:]):
+        return np.ascontiguousarray(lit[0])
+    grey: NDArray[Any] = pixels[..., :3] @ LUMA
+    return grey if pixels.dtype.kind == "f" else np.rint(grey).astype(pixels.dtype)

@@ -1,0 +1,37 @@
+"""The keys that every `[[instrument]]` table takes."""
+
+from pathlib import Path
+from typing import Annotated, Any
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
+
+import tzlocal
+from pydantic import AfterValidator
+
+from phasewatch.settings import Settings, UmPerPx
+
+
+def _zone_name(name: str) -> str:
+    try:
+        return ZoneInfo(name).key
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        for known in available_timezones():
+            if known.lower() == name.strip().lower():
+                return known
+    raise ValueError(f"unknown time zone {name!r}; write it like Europe/Berlin")
+
+
+class FolderOptions(Settings):
+    folder: Path
+    um_per_px: UmPerPx | None = None
+    """Where the files do not say."""
+    timezone: Annotated[str, AfterValidator(_zone_name)] | None = None
+    phase_channel: str | None = None
+    file_events: bool = True
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.timezone) if self.timezone else tzlocal.get_localzone()
+
+    def vessel_facts(self) -> dict[str, Any]:
+        """Facts that hold for each of the instrument's vessels, unless something else says otherwise."""
+        return {}

@@ -1,0 +1,205 @@
+"""Comparing a folder with the ledger, and saying what each new or changed file is."""
+
+import logging
+import os
+import posixpath
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+from stat import S_ISDIR, S_ISREG
+
+from phasewatch.drivers.files import is_hidden, stamp_of, why_not_an_image
+from phasewatch.drivers.layout import Layout, NotAFrame
+from phasewatch.drivers.protocol import Description, Fault, Finding, Frame, Gone, Known, Sink, Skipped, Stamp
+from phasewatch.drivers.vessel import SIDECAR_NAME, read_sidecar
+from phasewatch.errors import UserError
+
+BATCH_FILES = 500
+NO_STAMP = Stamp(0, 0)
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """A file that the ledger does not know as it is now."""
+
+    file: str
+    stamp: Stamp
+    touched_s: float
+    """When anything about it last changed: a copy keeps the time of modification, but not this."""
+    known: Known | None
+
+
+@dataclass
+class Listing:
+    subfolders: list[str] = field(default_factory=list)
+    changes: list[Change] = field(default_factory=list)
+
+
+class Scanner:
+    def __init__(self, layout: Layout, sink: Sink, exclude: Collection[Path] = ()) -> None:
+        self._layout, self._sink, self._exclude = layout, sink, exclude
+        self._root = layout.root
+        self._unreadable: dict[str, str | None] = {}
+
+    def walk(self) -> Iterator[tuple[str, Listing]]:
+        """List every folder, parents first, then report the files of folders that have vanished."""
+        vanished = set(self._sink.folders())
+        stack = [""]
+        while stack:
+            folder = stack.pop()
+            listing = self.look(folder)
+            if listing is None:
+                vanished = {known for known in vanished if folder and not f"{known}/".startswith(f"{folder}/")}
+                continue
+            vanished.discard(folder)
+            stack += sorted(listing.subfolders, reverse=True)
+            yield folder, listing
+        for folder in vanished:
+            self.look(folder)
+
+    def look(self, folder: str, names: Collection[str] | None = None) -> Listing | None:
+        """Compare `folder`, or only `names` in it, with the ledger. None if it cannot be listed, which is reported."""
+        known = dict(self._sink.known(folder, names))
+        path = os.fspath(self._root / folder)
+        listing, findings = Listing(), list[Finding]()
+        try:
+            present = self._names_in(folder) if names is None else names
+        except OSError as error:
+            self._set_unreadable(folder, f"cannot read the folder {path}: {error.strerror}")
+            return None
+        if names is None:
+            self._set_unreadable(folder, None)
+        for name in present:
+            shown = name.encode(errors="backslashreplace").decode()
+            file, before = posixpath.join(folder, shown), known.pop(shown, None)
+            try:
+                status = os.stat(f"{path}{os.sep}{name}")  # noqa: PTH116 - a Path for each file doubles a sweep's cost
+            except (FileNotFoundError, NotADirectoryError):
+                findings += [Gone(file)] if before and before.current else []
+                continue
+            except OSError as error:
+                reason: str | None = f"cannot be examined: {error.strerror}"
+            else:
+                reason = _why_unusable(Path(path, name)) if shown != name or not S_ISREG(status.st_mode) else None
+            if reason:
+                findings += [] if before == Known(NO_STAMP, True) else [Skipped(file, NO_STAMP, reason)]
+            elif S_ISDIR(status.st_mode):
+                if not is_hidden(name) and Path(path, name) not in self._exclude:
+                    listing.subfolders.append(file)
+            elif before != (stamp_of(status), True):
+                listing.changes.append(Change(file, stamp_of(status), max(status.st_mtime, status.st_ctime), before))
+        findings += [Gone(posixpath.join(folder, name)) for name, before in known.items() if before.current]
+        if findings:
+            self._sink.report(findings)
+        return listing
+
+    def look_at(self, files: Iterable[str]) -> Listing:
+        """Compare single files with the ledger."""
+        listing = Listing()
+        for folder, names in _by_folder(files).items():
+            if found := self.look(folder, names):
+                listing.changes += found.changes
+                listing.subfolders += found.subfolders
+        return listing
+
+    def in_batches(self, changes: Iterable[Change]) -> Iterator[list[Change]]:
+        """Metadata comes first, so that frames are measured with the right recipes and pixel size."""
+        metadata = (SIDECAR_NAME, self._layout.index_name or SIDECAR_NAME)
+        ordered = sorted(changes, key=lambda change: (not change.file.lower().endswith(metadata), change.file))
+        for start in range(0, len(ordered), BATCH_FILES):
+            yield ordered[start : start + BATCH_FILES]
+
+    def report(self, changes: Iterable[Change], *, arriving: bool) -> None:
+        """Tell the ledger what finished files are."""
+        findings = list[Finding]()
+        for change in changes:
+            try:
+                findings += self._interpret(change, arriving)
+            except OSError as error:
+                log.warning("%s: %s; it will be tried again", change.file, error.strerror)
+            except Exception as error:  # one odd file must not keep the others from the ledger
+                log.exception("%s could not be identified", change.file)
+                findings.append(Skipped(change.file, change.stamp, f"could not be identified: {error!r}"))
+        if findings:
+            self._sink.report(findings)
+
+    def _names_in(self, folder: str) -> list[str]:
+        try:
+            return os.listdir(self._root / folder)  # noqa: PTH208 - as for os.stat
+        except (FileNotFoundError, NotADirectoryError):
+            if folder and self._root.is_dir():
+                return []
+            raise
+
+    def _set_unreadable(self, folder: str, message: str | None) -> None:
+        # The first look at a folder also clears a fault that an earlier process stored.
+        if self._unreadable.get(folder, "") != message:
+            self._sink.report([Fault(f"folder:{folder}", message)])
+            self._unreadable[folder] = message
+
+    def _interpret(self, change: Change, arriving: bool) -> list[Finding]:
+        name = posixpath.basename(change.file)
+        if name.lower() == SIDECAR_NAME:
+            return self._sidecar(change)
+        if name.lower() == self._layout.index_name:
+            return self._index(change, arriving)
+        return [self._image(change, arriving)]
+
+    def _image(self, change: Change, arriving: bool) -> Finding:
+        file = PurePosixPath(change.file)
+        if reason := why_not_an_image(file.name):
+            return Skipped(change.file, change.stamp, reason)
+        try:
+            identity = self._layout.identify(file, change.stamp)
+            changed = change.known is not None and change.known.stamp != change.stamp
+            return Frame(change.file, change.stamp, identity, arriving, self._digest(file) if changed else None)
+        except (NotAFrame, UserError) as refusal:
+            return Skipped(change.file, change.stamp, str(refusal))
+
+    def _digest(self, file: PurePosixPath) -> str:
+        from phasewatch.drivers.images import digest_of, read_content  # the decoders are slow to import
+
+        return digest_of(read_content(self._root / file))
+
+    def _sidecar(self, change: Change) -> list[Finding]:
+        try:
+            vessels = read_sidecar(self._root / change.file)
+        except UserError as error:
+            return [Fault(change.file, str(error)), Skipped(change.file, change.stamp, str(error))]
+        description = Description(change.file, "sidecar", vessels)
+        return [description, Fault(change.file, None), Skipped(change.file, change.stamp, None)]
+
+    def _index(self, change: Change, arriving: bool) -> list[Finding]:
+        recorded = change.known.stamp if change.known and change.known.current else None
+        try:
+            update = self._layout.read_index(PurePosixPath(change.file), change.stamp, recorded)
+        except NotAFrame as refusal:
+            return [Skipped(change.file, change.stamp, str(refusal))]
+        findings: list[Finding] = [update.description] if update.description else []
+        # Images that the ledger does not know yet are identified when they are found.
+        for folder, names in _by_folder(update.files).items():
+            known = self._sink.known(folder, names)
+            if not all((self._root / folder / name).exists() for name in names - known.keys()):
+                spelt = {name.lower() for name in names}
+                known = {name: was for name, was in self._sink.known(folder).items() if name.lower() in spelt}
+            changes = [Change(posixpath.join(folder, name), was.stamp, 0, was) for name, was in known.items()]
+            findings += [self._image(change, arriving) for change in changes if change.known and change.known.current]
+        return [*findings, Skipped(change.file, change.stamp, None)] if update.finished else findings
+
+
+def _why_unusable(path: Path) -> str | None:
+    if path.name.encode(errors="replace").decode() != path.name:
+        return "the name is not valid text; rename it"
+    if path.is_dir():
+        return "a link to a folder, which is not followed" if path.is_symlink() else None
+    return "not an ordinary file"
+
+
+def _by_folder(files: Iterable[str]) -> dict[str, set[str]]:
+    grouped = defaultdict(set)
+    for file in files:
+        folder, name = posixpath.split(file)
+        grouped[folder].add(name)
+    return grouped
