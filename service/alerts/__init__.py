@@ -1,0 +1,1 @@
+"""Threshold alerts: rules, the episodes that they find, and notifications."""

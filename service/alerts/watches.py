@@ -1,0 +1,136 @@
+"""Judging rules against the store, from the round where something changed."""
+
+import json
+import time
+from collections.abc import Collection
+
+from phasewatch.drivers.protocol import Clock
+from phasewatch.service.alerts import records
+from phasewatch.service.alerts.episodes import Trigger
+from phasewatch.service.alerts.rule import Rule
+from phasewatch.service.policy import Policy
+from phasewatch.service.rounds import Point, Round, in_rounds
+from phasewatch.service.store.database import EARLIEST, LATEST, Row, Store
+
+NO_VESSEL, ALL_WELLS = 0, ""
+
+
+def judge_site(store: Store, policy: Policy, site: Row, changed_from: int | None) -> None:
+    """Called when a frame leaves the queue, or is withdrawn; results may have changed from a position on."""
+    if policy.rules:
+        vessel = store.get("vessel", site["vessel_id"])
+        for rule in _rules_for(store, policy, vessel):
+            if rule.selects_well(site["well"]):
+                Watch(store, rule, vessel["instrument_id"], vessel, site["well"]).judge(changed_from)
+
+
+def judge_readings(store: Store, policy: Policy, instrument_id: int, changed_from: int | None) -> None:
+    instrument = store.get("instrument", instrument_id)["name"]
+    for rule in policy.rules:
+        if rule.on_readings and rule.selects_vessel(instrument, [""]):
+            Watch(store, rule, instrument_id, None, ALL_WELLS).judge(changed_from)
+
+
+def judge_changed_rules(store: Store, policy: Policy, instrument_ids: Collection[int]) -> None:
+    """Apply new and edited rules to the results that there already are."""
+    rules = json.dumps([rule.model_dump_json(exclude={"notify"}) for rule in policy.rules] + [*instrument_ids])
+    if store.meta("rules") == rules:
+        return
+    store.set_meta("rules", rules)
+    for instrument_id in instrument_ids:
+        judge_readings(store, policy, instrument_id, None)
+        wells = "SELECT site.* FROM site JOIN vessel ON vessel.id = vessel_id WHERE instrument_id = ?"
+        for site in store.rows(f"{wells} GROUP BY vessel_id, well", [instrument_id]):
+            judge_site(store, policy, site, None)
+
+
+def _rules_for(store: Store, policy: Policy, vessel: Row) -> list[Rule]:
+    instrument = store.get("instrument", vessel["instrument_id"])["name"]
+    names = [vessel["name"], json.loads(vessel["facts"]).get("name", vessel["name"])]
+    return [rule for rule in policy.rules if not rule.on_readings and rule.selects_vessel(instrument, names)]
+
+
+class Watch:
+    """One rule on one well, one vessel, or one instrument's readings."""
+
+    def __init__(self, store: Store, rule: Rule, instrument_id: int, vessel: Row | None, well: str) -> None:
+        self._store, self._rule, self._vessel = store, rule, vessel
+        self._clock = vessel["clock"] if vessel else Clock.CALENDAR
+        self._key = {
+            "rule": rule.name,
+            "instrument_id": instrument_id,
+            "vessel_id": vessel["id"] if vessel else NO_VESSEL,
+            "well": well if rule.scope == "well" else ALL_WELLS,
+        }
+        self._in_scope = "vessel_id = :vessel_id" + (" AND well = :well" if self._key["well"] else "")
+
+    def judge(self, changed_from: int | None) -> None:
+        store, condition = self._store, self._rule.condition
+        watch = store.find("watch", **self._key)
+        if watch is None or watch["condition"] != condition:
+            watch_id = watch["id"] if watch else store.insert("watch", {**self._key, "condition": condition})
+            store.update("watch", watch_id, condition=condition, changed_from=EARLIEST)
+            watch = store.get("watch", watch_id)
+        changes = [position for position in (changed_from, watch["changed_from"]) if position is not None]
+        if changes:
+            store.update("watch", watch["id"], changed_from=self._judge_from(watch, min(changes)))
+        if self._rule.notify and (self._vessel is None or self._vessel["live_until_s"] > time.time()):
+            records.notify(store, self._rule, watch["id"], self._queued)
+
+    def _judge_from(self, watch: Row, changed_from: int) -> int | None:
+        """Returns the position from which rounds are left for later, if any."""
+        store, judged_through = self._store, watch["judged_through"]
+        waiting = self._queued()
+        if waiting and judged_through is not None and waiting["position"] <= judged_through:
+            return changed_from  # with part of the past missing, true alerts would be retracted
+        checkpoint = store.row(
+            "SELECT * FROM round WHERE watch_id = ? AND position < ? ORDER BY position DESC LIMIT 1",
+            [watch["id"], changed_from],
+        )
+        start = checkpoint["position"] if checkpoint else EARLIEST
+        trigger = Trigger.from_json(checkpoint["state"]) if checkpoint else Trigger()
+        rounds = in_rounds(self._points(start, waiting["position"] if waiting else LATEST), self._clock)
+        left_from = waiting["position"] if waiting else None
+        if waiting and rounds and rounds[-1].takes(waiting["position"], [waiting["site_id"]], self._clock):
+            left_from = rounds.pop().first
+            if judged_through is not None and left_from <= judged_through:
+                return changed_from
+
+        store.run("DELETE FROM round WHERE watch_id = ? AND position >= ?", [watch["id"], start])
+        episodes = []
+        for next_round in rounds:
+            store.insert("round", {"watch_id": watch["id"], "position": next_round.first, "state": trigger.to_json()})
+            if next_round is rounds[-1] and not waiting and not self._may_judge(trigger, next_round, judged_through):
+                break
+            episodes.append(trigger.take(self._rule, next_round, self._clock))
+        store.update("watch", watch["id"], judged_through=trigger.previous)
+        found = [episode for episode in (*episodes, trigger.episode) if episode]
+        records.reconcile(store, self._rule, watch["id"], start, found)
+        return left_from
+
+    @staticmethod
+    def _may_judge(trigger: Trigger, newest: Round, judged_through: int | None) -> bool:
+        return trigger.is_whole(newest) or (judged_through is not None and newest.first <= judged_through)
+
+    def _queued(self, up_to_id: int = LATEST) -> Row | None:
+        """The first queued frame that this watch will read, of those queued up to an ID."""
+        sql = f"SELECT * FROM queue WHERE {self._in_scope} AND +id <= :up_to_id ORDER BY position"
+        cursor = self._store.run(sql, {**self._key, "up_to_id": up_to_id})
+        found: Row | None = next((entry for entry in cursor if self._rule.selects_well(entry["well"])), None)
+        cursor.close()
+        return found
+
+    def _points(self, start: int, end: int) -> list[Point]:
+        rule = self._rule
+        parameters = {**self._key, "start": start, "end": end, "path": f"$.{rule.metric}", "recipe": rule.recipe}
+        if self._vessel is None:
+            sql = """SELECT position, 0, '', json_extract(metrics, :path) FROM reading
+                WHERE instrument_id = :instrument_id AND position >= :start ORDER BY position"""
+        else:
+            sql = f"""SELECT position, site_id, well, avg(CASE status WHEN 'ok' THEN json_extract(metrics, :path) END)
+                FROM site JOIN result ON result.site_id = site.id
+                WHERE {self._in_scope} AND position >= :start AND position < :end AND current
+                AND (:recipe IS NULL OR recipe = :recipe COLLATE NOCASE) GROUP BY position, site_id ORDER BY position"""
+        points = [Point(*row) for row in self._store.rows(sql, parameters)]
+        selected = {well for well in {point.well for point in points} if rule.selects_well(well)}
+        return [point for point in points if point.well in selected]

@@ -1,0 +1,106 @@
+"""Finished folders: entering them in a store, and measuring them."""
+
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from pathlib import Path
+
+from phasewatch.drivers.protocol import Driver, Finding
+from phasewatch.errors import UserError
+from phasewatch.service.export import MaskWriter, write_csv
+from phasewatch.service.ledger import queue
+from phasewatch.service.ledger.intake import Intake, register
+from phasewatch.service.ledger.sink import LedgerSink
+from phasewatch.service.pipeline.pipeline import Pipeline
+from phasewatch.service.pipeline.workers import LocalWorkers
+from phasewatch.service.policy import Policy
+from phasewatch.service.store.database import Store, open_reader, open_writer, sole_writer
+
+Progress = Callable[[int, int], None]
+"""Told the frames done and the frames in all."""
+
+
+def enter_folder(store: Store, policy: Policy, instrument: str, driver: Driver) -> None:
+    instrument_id = register(store, instrument, "")
+
+    def enter(findings: Sequence[Finding]) -> None:
+        with store.transaction():
+            Intake(store, policy, instrument_id).enter(findings)
+
+    driver.scan(LedgerSink(store, instrument_id, enter))
+
+
+def analyze(
+    instrument: str, driver: Driver, policy: Policy, out: Path, *, masks: bool, workers: int | None, progress: Progress
+) -> Path:
+    """Write `results.db`, `results.csv` and the masks into `out`. An earlier analysis stays until this one is whole."""
+    final, partial = out / "results.db", out / ".results-unfinished.db"
+    with sole_writer(final):
+        _require_replaceable(final, driver.root)
+        _remove_store(partial)
+        try:
+            with open_writer(partial, durable=False) as store:
+                store.set_meta("written_by", "analyze")
+                store.set_meta("folder", str(driver.root))
+                _measure(store, instrument, driver, policy, out / "masks" if masks else None, workers, progress)
+                write_csv(store, out / "results.csv")
+                store.db.disable_wal()  # one file, which can be mailed or opened on a share
+            _remove_store(final)
+            partial.replace(final)
+        except OSError as error:
+            raise UserError(f"cannot write {error.filename or out}: {error.strerror}") from None
+        finally:
+            _remove_store(partial)
+            Path(f"{partial}.lock").unlink(missing_ok=True)
+    Path(f"{final}.lock").unlink(missing_ok=True)
+    return final
+
+
+def _measure(
+    store: Store,
+    instrument: str,
+    driver: Driver,
+    policy: Policy,
+    mask_folder: Path | None,
+    worker_count: int | None,
+    progress: Progress,
+) -> None:
+    with closing(LocalWorkers(worker_count)) as workers:
+        on_step = MaskWriter(store, mask_folder).write if mask_folder else None
+        done = 0
+
+        def count(frames: Sequence[object]) -> None:
+            nonlocal done
+            done += len(frames)
+            progress(done, max(done, total))
+
+        roots = {register(store, instrument, ""): driver.root}
+        # Made first, so that the workers start while the folder is read.
+        pipeline = Pipeline(store, policy, roots, workers, live=False, on_commit=count, on_step=on_step)
+        enter_folder(store, policy, instrument, driver)
+        if not (total := queue.length(store)):
+            raise UserError(f"no frames to measure in {driver.root}: {_why_no_frames(store)}")
+        pipeline.run()
+
+
+def _why_no_frames(store: Store) -> str:
+    commonest = store.row(
+        """SELECT min(file) AS file, reason FROM skipped_files GROUP BY reason
+        ORDER BY reason LIKE 'not a TIFF%', count(*) DESC LIMIT 1"""
+    )
+    return f"{commonest['file']}: {commonest['reason']}" if commonest else "it holds no files"
+
+
+def _require_replaceable(path: Path, folder: Path) -> None:
+    if not path.exists():
+        return
+    with open_reader(path) as store:
+        written_by, measured = store.meta("written_by"), store.meta("folder")
+    if written_by != "analyze":
+        raise UserError(f"{path} is a daemon's store; choose another --out")
+    if measured != str(folder):
+        raise UserError(f"{path} holds the results of {measured}; choose another --out, or delete it")
+
+
+def _remove_store(path: Path) -> None:
+    for suffix in ("", "-wal", "-shm"):
+        Path(f"{path}{suffix}").unlink(missing_ok=True)

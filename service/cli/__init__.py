@@ -1,0 +1,39 @@
+"""The command line. Commands import what they need when they run, so that `--help` is quick."""
+
+import logging
+import sys
+from typing import Annotated
+
+import typer
+
+from phasewatch.errors import UserError
+from phasewatch.service.cli import analyze, demo, init, run, scan, simulate, status, tail
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (demo.demo, run.run, analyze.analyze, simulate.simulate, scan.scan, status.status, tail.tail, init.init):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"phasewatch {version('phasewatch')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    """Measure live-cell phase-contrast frames as they are acquired, and say when a culture is ready."""
+
+
+def main() -> None:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
+    # Lateness and overlap of its jobs are harmless; their errors still show.
+    logging.getLogger("apscheduler").setLevel(logging.ERROR)
+    try:
+        app(prog_name="phasewatch")
+    except UserError as error:
+        sys.exit(f"phasewatch: {' '.join(str(error).splitlines())}")

@@ -1,0 +1,85 @@
+"""`phasewatch analyze`."""
+
+import sys
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from phasewatch.service.cli import common
+from phasewatch.service.cli.common import given, printable
+
+if TYPE_CHECKING:
+    from phasewatch.service.store.database import Store
+
+FILES_NAMED = 10
+
+
+def analyze(
+    folder: Annotated[Path, typer.Argument(help="The images, subfolders included.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where results.db, results.csv and masks go.")],
+    recipe: Annotated[
+        list[str] | None, typer.Option(metavar="NAME_OR_FILE", help="May be repeated; default proliferation.")
+    ] = None,
+    driver: common.DriverOption = None,
+    pattern: common.PatternOption = None,
+    um_per_px: common.PixelOption = None,
+    interval: common.IntervalOption = None,
+    timezone: common.ZoneOption = None,
+    phase_channel: common.ChannelOption = None,
+    stills: common.StillsOption = False,
+    masks: Annotated[bool, typer.Option("--masks", help="Also write each frame's mask.")] = False,
+    workers: Annotated[int | None, typer.Option(min=1, max=60, help="Default: one for each core, up to 8.")] = None,
+) -> None:
+    """Measure a finished folder."""
+    from phasewatch.service import batch
+    from phasewatch.service.cli.folders import folder_instrument
+    from phasewatch.service.store.database import open_reader
+
+    started_s = time.monotonic()
+    name, source, policy = folder_instrument(
+        folder,
+        driver=driver,
+        stills=stills,
+        options=given(pattern=pattern, timezone=timezone, phase_channel=phase_channel),
+        facts=given(um_per_px=um_per_px, interval=interval),
+        recipes=recipe or (),
+        exclude=[out.resolve(), out.resolve() / "masks"],
+    )
+    bar = common.progress_bar()
+    task = bar.add_task("Measuring")
+
+    def show(done: int, total: int) -> None:
+        bar.start()  # not before, so that an early error stands alone
+        bar.update(task, completed=done, total=total)
+
+    try:
+        path = batch.analyze(name, source, policy, out, masks=masks, workers=workers, progress=show)
+    finally:
+        if bar.live.is_started:
+            bar.stop()
+
+    with open_reader(path) as store:
+        _print_problems(store)
+        counts = store.rows(
+            """SELECT count(DISTINCT file), count(DISTINCT CASE status WHEN 'doubtful' THEN file END),
+            count(DISTINCT CASE status WHEN 'failed' THEN file END),
+            (SELECT count(*) FROM skipped_files) FROM results"""
+        )
+    frames, doubtful, failed, skipped = counts[0]
+    print(f"Measured {frames} frames in {time.monotonic() - started_s:.1f} s, with the driver {name}.")
+    print(f"{doubtful} doubtful, {failed} failed, {skipped} other files skipped. Results: {out / 'results.csv'}")
+
+
+def _print_problems(store: "Store") -> None:
+    failed = store.rows(f"SELECT DISTINCT file, reason FROM results WHERE status = 'failed' LIMIT {FILES_NAMED}")
+    lines = [f"failed: {row['file']}: {row['reason']}" for row in failed]
+    by_reason = "SELECT min(file) AS file, count(*) AS files, reason FROM skipped_files GROUP BY reason"
+    for row in store.rows(f"{by_reason} ORDER BY files DESC LIMIT {FILES_NAMED}"):
+        others = f" and {row['files'] - 1} more" if row["files"] > 1 else ""
+        lines.append(f"skipped: {row['file']}{others}: {row['reason']}")
+    if store.value("SELECT 1 FROM results WHERE flags LIKE '%no_pixel_size%' LIMIT 1"):
+        lines.append("No pixel size is known, so areas are left empty; give it with --um-per-px.")
+    for line in lines:
+        print(printable(line), file=sys.stderr)

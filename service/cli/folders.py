@@ -1,0 +1,40 @@
+"""A folder named on the command line, as an instrument."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Any
+
+from phasewatch.drivers.folder import require_folder
+from phasewatch.drivers.protocol import Driver
+from phasewatch.drivers.registry import SIMULATED, driver_name, open_driver, options_of, recognise
+from phasewatch.drivers.vessel import VesselInfo
+from phasewatch.errors import UserError
+from phasewatch.service.cli.common import given
+from phasewatch.service.policy import Policy, RecipeLibrary
+
+SOURCE = "the command line"
+
+
+def folder_instrument(
+    folder: Path,
+    *,
+    driver: str | None,
+    stills: bool,
+    options: dict[str, Any],
+    facts: dict[str, Any],
+    recipes: Sequence[str] = (),
+    exclude: Collection[Path] = (),
+) -> tuple[str, Driver, Policy]:
+    """The driver's name, which also names the instrument; the driver; and the policy."""
+    require_folder(folder)
+    folder = folder.resolve()
+    try:
+        name = "stills" if stills else driver_name(driver or ("pattern" if "pattern" in options else recognise(folder)))
+    except ValueError as error:
+        raise UserError(str(error)) from None
+    name = "biostation-ct" if name == SIMULATED else name
+    checked = options_of(name).check({"folder": folder, **options}, SOURCE)
+    library = RecipeLibrary(Path.cwd())
+    library.get(recipes)
+    overrides = VesselInfo.check(facts | given(recipes=recipes or None), SOURCE)
+    return name, open_driver(name, checked, exclude), Policy(library, {name: checked}, overrides=overrides)

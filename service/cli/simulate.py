@@ -1,0 +1,47 @@
+"""`phasewatch simulate`."""
+
+import threading
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from phasewatch.service.cli import common
+
+Count = int | None
+Duration = str | None
+
+
+def simulate(
+    folder: Annotated[Path, typer.Argument(help="Empty, or holding an unfinished run of this experiment.")],
+    vessels: Annotated[Count, typer.Option(help="Default 2.")] = None,
+    wells: Annotated[Count, typer.Option(help="In each vessel; default 3.")] = None,
+    sites: Annotated[Count, typer.Option(help="In each well; default 1.")] = None,
+    magnification: Annotated[Count, typer.Option(help="2, 4, 10 or 20; default 10.")] = None,
+    size_px: Annotated[Count, typer.Option(help="The side of a frame; default 512.")] = None,
+    duration: Annotated[Duration, typer.Option(metavar="96h", help="Of the experiment.")] = None,
+    interval: Annotated[Duration, typer.Option(metavar="2h", help="Between rounds.")] = None,
+    doubling_time: Annotated[Duration, typer.Option(metavar="TIME", help="Of cells with room to grow.")] = None,
+    seeding_pct: Annotated[float | None, typer.Option(help="The confluency of the seeded cells.")] = None,
+    speed_up: Annotated[float, typer.Option(help="Simulated seconds per second; 0 for no waiting.")] = 0,
+    start_time: Annotated[str | None, typer.Option(metavar="TIME", help="Like 2025-03-01T09:00; default now.")] = None,
+    timezone: common.ZoneOption = None,
+    seed: Annotated[Count, typer.Option(help="The same seed gives the same frames.")] = None,
+    replay: Annotated[Path | None, typer.Option(metavar="DIR", help="Play back these images instead.")] = None,
+    mishap: Annotated[
+        list[str] | None, typer.Option(help="slow, half-written, late, lost-focus or outage; may be repeated.")
+    ] = None,
+    truth_masks: Annotated[bool, typer.Option(help="Also write each frame's true cell labels.")] = True,
+) -> None:
+    """Write a simulated experiment in the BioStation CT layout, with its truth."""
+    settings = common.given(**locals())
+    settings["mishaps"] = settings.pop("mishap", ())
+    from phasewatch.drivers.simulated.driver import SimulatedOptions
+
+    instrument = SimulatedOptions.check(settings, "the command line").instrument()
+    stop = threading.Event()
+    common.on_stop_signal(stop.set)
+    with common.progress_bar() as bar:
+        task = bar.add_task("Simulating", total=instrument.frame_count, completed=instrument.frames_written)
+        instrument.run(stop, on_frame=lambda: bar.advance(task))
+    print(f"{folder} holds {instrument.frames_written} of {instrument.frame_count} frames; the truth is in _truth")

@@ -1,0 +1,56 @@
+"""`phasewatch tail`."""
+
+import json
+import sys
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+import typer
+
+from phasewatch.errors import UserError
+from phasewatch.service.cli import common
+from phasewatch.service.cli.common import alert_line, place_and_time, printable
+
+EVENTS_SHOWN_FIRST = 10
+
+
+def tail(
+    config: common.ConfigOption = common.DEFAULT_CONFIG,
+    store: common.StoreOption = None,
+    after: Annotated[int | None, typer.Option(min=0, metavar="SEQ", help="Start after this event; 0 for all.")] = None,
+    topic: Annotated[str, typer.Option(metavar="PREFIX", help="Only such topics, as in alert/.")] = "",
+    as_json: Annotated[bool, typer.Option("--json", help="Print each event as a line of JSON.")] = False,
+    follow: Annotated[bool, typer.Option(help="Wait for new events.")] = True,
+) -> None:
+    """Print a running daemon's last events, then each new one."""
+    common.on_stop_signal(sys.exit)
+    from phasewatch.service.publishing import subscriber
+    from phasewatch.service.store.database import LATEST, open_reader
+    from phasewatch.service.store.views import measured_metrics
+
+    with open_reader(common.store_path(config, store)) as reader:
+        publish, replay, store_id = (reader.meta(key) for key in ("publish", "replay", "store_id"))
+    now = subscriber.request_replay(replay, LATEST) if replay else None
+    if now is None or now["store_id"] != store_id:
+        raise UserError("no daemon is running on this store")
+    if after is None:
+        after = max(now["newest_seq"] - EVENTS_SHOWN_FIRST, 0)
+    metrics = measured_metrics()
+    for event in subscriber.follow(publish, replay, after) if follow else subscriber.replayed(replay, after):
+        if event["topic"].startswith(topic):
+            line = json.dumps(event) if as_json else f"{event['seq']} {event['kind']} {_summary(event, metrics)}"
+            print(printable(line), flush=True)
+
+
+def _summary(event: Mapping[str, Any], metrics: list[str]) -> str:
+    match event["kind"]:
+        case "result":
+            values = [f"{metric}={event[metric]}" for metric in metrics if event.get(metric) is not None]
+            details = [event["recipe"], event["status"], *values, event["flags"], event["reason"]]
+            return f"{place_and_time(event)}: {' '.join(filter(None, details))}"
+        case "alert":
+            return f"{event['state']} {alert_line(event)}"
+        case "vessel":
+            return f"{event['instrument']} {event['vessel']}: {event['recipes']}"
+        case _:
+            return f"{event['state']}: {event['message']}"

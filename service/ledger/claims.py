@@ -1,0 +1,46 @@
+"""Which file is measured for a frame. The choice depends on the files alone, never on the order they came in."""
+
+from phasewatch.service.ledger import queue
+from phasewatch.service.store import events
+from phasewatch.service.store.database import Row, Store
+from phasewatch.service.store.views import PATH
+
+
+def choose(store: Store, instrument: str, site: Row, position: int, changed_ids: set[int]) -> bool:
+    """Settle a frame after its claims changed, and queue it. Returns whether any file holds it.
+
+    `changed_ids` are the files whose content or meaning is new.
+    """
+    claims = store.rows(
+        f"""SELECT file.*, {PATH} AS path FROM file JOIN folder ON folder.id = file.folder_id
+        WHERE site_id = ? AND position = ? ORDER BY present DESC, chosen AND NOT present DESC, path""",
+        [site["id"], position],
+    )
+    winner = clash = None
+    for claim in claims:
+        reason = _why_not_phase(store, site, claim)
+        if reason is None and winner is None:
+            winner = claim
+        elif reason is None and winner is not None and claim["present"]:
+            reason = f"claims the same frame as {winner['path']}, which is measured instead"
+            clash = clash or f"{claim['path']} {reason}"
+        if claim["present"]:
+            store.update("file", claim["id"], chosen=claim is winner, reason=reason)
+        elif claim is not winner:
+            store.update("file", claim["id"], chosen=False, reason=None)
+    vessel = store.get("vessel", site["vessel_id"])["name"] if clash else None
+    events.set_fault(store, instrument, f"frame:{site['id']}:{position}", clash, vessel, site["well"])
+
+    if winner and (winner["id"] in changed_ids or not winner["chosen"]):
+        queue.measure_again(store, site, "position = ?", [position])
+    elif winner:  # it may have been away when its turn came
+        queue.enqueue(store, site["vessel_id"], "site_id = ? AND position = ?", [site["id"], position])
+    return winner is not None
+
+
+def _why_not_phase(store: Store, site: Row, claim: Row) -> str | None:
+    if claim["phase"] is not None:
+        return None if claim["phase"] else f"channel {claim['channel']} is not the phase channel"
+    if store.value("SELECT count(*) FROM channel WHERE vessel_id = ?", [site["vessel_id"]]) == 1:
+        return None
+    return f"channel {claim['channel']} is not known as phase; if it is, set phase_channel"

@@ -1,0 +1,62 @@
+"""Runs: the separate experiments that have used one vessel name."""
+
+from collections.abc import Collection
+
+from phasewatch.drivers.protocol import Clock, Frame
+from phasewatch.service.store import events
+from phasewatch.service.store.database import Row, Store
+
+NEW_RUN_GAP_MS = 14 * 86_400_000
+FRAMES_OF_VESSEL = "file WHERE site_id IN (SELECT id FROM site WHERE vessel_id = ?) AND chosen"
+
+
+def starts_new_run(clock: str, earlier: int, later: int) -> bool:
+    """Whether neighbouring frames at these positions belong to different experiments."""
+    return clock == Clock.CALENDAR and later - earlier > NEW_RUN_GAP_MS
+
+
+def restarts(store: Store, vessel: Row, frame: Frame, *, replaces_content: bool) -> bool:
+    """Whether `frame` begins a new experiment in the place of one whose files were cleared away.
+
+    Elapsed times and numbers start from the beginning again, so the new frames would otherwise replace the old results.
+    """
+    run, position = store.find("run", vessel_id=vessel["id"]), frame.identity.position
+    if vessel["clock"] == Clock.CALENDAR or run is None or position >= run["last"]:
+        return False
+    if not replaces_content and position > run["first"]:
+        return False
+    claims = "SELECT * FROM file WHERE site_id IN (SELECT id FROM site WHERE vessel_id = ?) AND position = ?"
+    if any(file["present"] for file in store.rows(claims, [vessel["id"], run["last"]])):
+        return False
+    moved = (
+        frame.stamp == (file["size_bytes"], file["modified_ns"])
+        for file in store.rows(claims, [vessel["id"], position])
+    )
+    return not any(moved)
+
+
+def next_run_number(store: Store, vessel: Row) -> int:
+    return int(store.value("SELECT max(number) + 1 FROM run WHERE vessel_id = ?", [vessel["id"]]))
+
+
+def update(store: Store, vessel_id: int, added: Collection[int], *, removed_any: bool) -> None:
+    """Bring a vessel's runs up to date after frames were added at some positions, or removed."""
+    vessel = store.get("vessel", vessel_id)
+    before = [tuple(row) for row in store.rows("SELECT first, last FROM run WHERE vessel_id = ?", [vessel_id])]
+    spans = [] if removed_any else list(before)
+    if removed_any:
+        added = [row[0] for row in store.rows(f"SELECT DISTINCT position FROM {FRAMES_OF_VESSEL}", [vessel_id])]
+    after: list[tuple[int, int]] = []
+    for first, last in sorted([*spans, *((position, position) for position in added)]):
+        if after and not starts_new_run(vessel["clock"], after[-1][1], first):
+            after[-1] = after[-1][0], max(after[-1][1], last)
+        else:
+            after.append((first, last))
+    if after == before:
+        return
+    store.run("DELETE FROM run WHERE vessel_id = ?", [vessel_id])
+    for number, (first, last) in enumerate(after, vessel["first_run"]):
+        store.insert("run", {"vessel_id": vessel_id, "first": first, "last": last, "number": number})
+    moved_starts = {first for first, _ in before} ^ {first for first, _ in after}
+    if moved_starts and vessel["clock"] != Clock.ELAPSED:
+        events.announce_times_again(store, vessel_id, min(moved_starts))

@@ -1,0 +1,1 @@
+"""From queued frames to committed results."""

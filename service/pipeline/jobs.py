@@ -1,0 +1,137 @@
+"""A queued frame's way out to a worker, and its outcome's way into the store."""
+
+import json
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from phasewatch.drivers.protocol import Stamp
+from phasewatch.service.alerts import watches
+from phasewatch.service.ledger import queue
+from phasewatch.service.pipeline.series import Series, StepHook
+from phasewatch.service.pipeline.task import Observed, Outcome, Task, Trouble, Unobserved
+from phasewatch.service.policy import Policy
+from phasewatch.service.store.database import Row, Store
+from phasewatch.service.store.recipes import stored_recipe
+
+ZERO_TAIL_WAIT_S = 30
+UNREADABLE_WAIT_S = 5
+"""A file that does not decode gets this long to be finished before it is called corrupt."""
+MAX_TRIES = 3
+REMOVED = "the file was removed before it could be measured"
+
+
+@dataclass(frozen=True)
+class Job:
+    entry: Row
+    """Its row of the queue."""
+    file: Row | None = None
+    recipe_ids: tuple[int, ...] = ()
+    task: Task | None = None
+    """None if there turns out to be nothing to measure."""
+
+
+class Jobs:
+    def __init__(self, store: Store, roots: Mapping[int, Path], *, live: bool, on_step: StepHook | None) -> None:
+        """`roots` are by instrument ID. Unless `live`, files are taken as finished and nothing waits for them."""
+        self._store, self._roots, self._live, self._on_step = store, roots, live, on_step
+
+    def prepare(self, entry: Row) -> Job:
+        store = self._store
+        file = store.find("file", site_id=entry["site_id"], position=entry["position"], chosen=True)
+        vessel, series = store.get("vessel", entry["vessel_id"]), Series(store, entry["site_id"])
+        recipe_ids = self._recipes_due(series.site, entry["position"])
+        if file is None or not recipe_ids:
+            return Job(entry)
+        if not file["present"]:
+            return Job(entry, file)
+        um_per_px = vessel["um_per_px"] or file["um_per_px"]
+        task = Task(
+            path=self._roots[vessel["instrument_id"]] / store.get("folder", file["folder_id"])["path"] / file["name"],
+            stamp=Stamp(file["size_bytes"], file["modified_ns"]) if self._live else None,
+            recipes=tuple(stored_recipe(store, recipe_id) for recipe_id in recipe_ids),
+            um_per_px=um_per_px,
+            estimated_um_per_px=None if um_per_px else series.estimate_for(entry["position"]),
+            accepts_zero_tail=not self._live or time.time() >= entry["queued_s"] + ZERO_TAIL_WAIT_S,
+        )
+        return Job(entry, file, recipe_ids, task)
+
+    def finish(self, job: Job, outcome: Outcome | None, policy: Policy) -> list[str] | None:
+        """Store an outcome with all that follows from it. Returns the new results' statuses; None if it must wait."""
+        store, entry = self._store, job.entry
+        if store.find("queue", id=entry["id"]) is None:
+            return None  # the frame changed meanwhile, and is queued anew
+        if isinstance(outcome, Unobserved) and self._put_off(entry, outcome):
+            return None
+        queue.remove(store, entry)
+        series = Series(store, entry["site_id"], self._on_step)
+        trouble = outcome.trouble if isinstance(outcome, Unobserved) else None
+        if job.file and (outcome is None or trouble is Trouble.MISSING):
+            measured = store.find("observation", site_id=entry["site_id"], position=entry["position"])
+            if trouble or not store.get("file", job.file["id"])["present"]:
+                store.update("file", job.file["id"], present=False, reason=None if measured else REMOVED)
+        elif outcome and trouble is not Trouble.CHANGED:  # the driver reports a changed file by itself
+            self._store_observations(series, job, outcome)
+        series.catch_up()
+        if series.written:
+            store.update("vessel", entry["vessel_id"], measured_s=time.time())
+        watches.judge_site(store, policy, series.site, min((at for at, _ in series.written), default=None))
+        return [status for _, status in series.written]
+
+    def _recipes_due(self, site: Row, position: int) -> tuple[int, ...]:
+        """Planned recipes that the frame lacks, and those whose observation is out of date."""
+        had = self._store.rows(
+            "SELECT recipe, recipe_id, stale FROM observation WHERE site_id = ? AND position = ?",
+            [site["id"], position],
+        )
+        version_had = {row["recipe"]: row["recipe_id"] for row in had}
+        due = {row["recipe"]: row["recipe_id"] for row in had if row["stale"]}
+        for recipe_id in json.loads(site["plan"]):
+            recipe = stored_recipe(self._store, recipe_id)
+            outdated = recipe.assay.stateful and version_had.get(recipe.name) != recipe_id
+            if outdated or recipe.name in due or recipe.name not in version_had:
+                due[recipe.name] = recipe_id
+        return tuple(due.values())
+
+    def _put_off(self, entry: Row, outcome: Unobserved) -> bool:
+        """Leave the frame in the queue if trying again may help."""
+        now_s = time.time()
+        match outcome.trouble:
+            case Trouble.CRASHED if entry["crashes"] + 1 < MAX_TRIES:
+                self._store.update("queue", entry["id"], crashes=entry["crashes"] + 1)
+            case Trouble.ZERO_TAIL:
+                self._store.update("queue", entry["id"], not_before_s=entry["queued_s"] + ZERO_TAIL_WAIT_S)
+            case Trouble.UNREADABLE if self._live and now_s < entry["queued_s"] + UNREADABLE_WAIT_S:
+                self._store.update("queue", entry["id"], not_before_s=entry["queued_s"] + UNREADABLE_WAIT_S)
+            case Trouble.NOT_OPENED if self._live and (errors := entry["read_errors"] + 1) < MAX_TRIES:
+                self._store.update("queue", entry["id"], read_errors=errors, not_before_s=now_s + 2**errors)
+            case _:
+                return False
+        return True
+
+    def _store_observations(self, series: Series, job: Job, outcome: Outcome) -> None:
+        assert job.file is not None and job.task is not None
+        estimate = outcome.estimated_um_per_px if isinstance(outcome, Observed) else None
+        if job.task.estimates:
+            series.set_estimate(job.entry["position"], estimate)
+        self._store.update("file", job.file["id"], digest=outcome.digest)
+        for index, (recipe_id, recipe) in enumerate(zip(job.recipe_ids, job.task.recipes, strict=True)):
+            if isinstance(outcome, Observed):
+                found: dict[str, object] = {"data": outcome.observations[index]}
+            else:
+                found = {"failure": outcome.reason, "stale": outcome.trouble is Trouble.NOT_OPENED}
+            series.add(
+                {
+                    "site_id": job.entry["site_id"],
+                    "position": job.entry["position"],
+                    "recipe": recipe.name,
+                    "recipe_id": recipe_id,
+                    "file_id": job.file["id"],
+                    "digest": outcome.digest,
+                    "um_per_px": job.task.um_per_px,
+                    "estimated_um_per_px": estimate,
+                    "flags": job.file["flags"],
+                    **found,
+                }
+            )

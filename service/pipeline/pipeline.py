@@ -1,0 +1,154 @@
+"""The one thread that writes the store. `run` and `analyze` are both this loop."""
+
+import logging
+import sqlite3
+import threading
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from dataclasses import dataclass
+from pathlib import Path
+from queue import SimpleQueue
+from typing import TypeVar
+
+from phasewatch.errors import UserError
+from phasewatch.service.alerts import watches
+from phasewatch.service.ledger import queue, vessels
+from phasewatch.service.pipeline.dispatcher import Dispatcher, Flight
+from phasewatch.service.pipeline.jobs import Job, Jobs
+from phasewatch.service.pipeline.series import StepHook
+from phasewatch.service.pipeline.workers import Workers
+from phasewatch.service.policy import Policy
+from phasewatch.service.store.database import Store
+
+IDLE_TURN_S = 0.5
+T = TypeVar("T")
+log = logging.getLogger(__name__)
+
+
+class Stopped(Exception):
+    """The pipeline has stopped, and writes nothing more."""
+
+
+@dataclass(frozen=True)
+class FrameDone:
+    instrument_id: int
+    statuses: list[str]
+    lag_s: float
+    """From being queued to being committed."""
+
+
+class Pipeline:
+    def __init__(
+        self,
+        store: Store,
+        policy: Policy,
+        roots: Mapping[int, Path],
+        workers: Workers,
+        *,
+        live: bool,
+        on_commit: Callable[[list[FrameDone]], None],
+        on_step: StepHook | None = None,
+    ) -> None:
+        """`roots` are by instrument ID. If `live`, it waits for unfinished files and for a store in trouble."""
+        self.store, self.policy = store, policy
+        self._roots, self._live, self._on_commit = roots, live, on_commit
+        self._wake = threading.Event()
+        self._calls = SimpleQueue[tuple[Callable[[], None], Future[None]]]()
+        self._stopping = False
+        self._store_problem: str | None = None
+        self._jobs = Jobs(store, roots, live=live, on_step=on_step)
+        self._dispatcher = Dispatcher(store, self._jobs, workers, self._wake.set)
+        self.last_turn_s = time.monotonic()
+
+    @property
+    def problem(self) -> str | None:
+        """Why no frame can be measured just now."""
+        return self._store_problem or self._dispatcher.problem
+
+    def call(self, change: Callable[[], None]) -> None:
+        """From another thread: have `change` made in a transaction of its own, and wait until it is."""
+        done = Future[None]()
+        self._calls.put((change, done))
+        self._wake.set()
+        while not self._stopping:
+            try:
+                return done.result(timeout=IDLE_TURN_S)
+            except TimeoutError:
+                continue
+        raise Stopped
+
+    def adopt(self, policy: Policy) -> None:
+        """Within a transaction: apply a policy to every vessel of the instruments in use."""
+        for vessel in self.store.rows("SELECT id, instrument_id FROM vessel"):
+            if vessel["instrument_id"] in self._roots:
+                vessels.refresh(self.store, policy, vessel["id"])
+                queue.update_urgency(self.store, vessel["id"])
+            else:  # its frames stay queued until its instrument is configured again
+                self.store.update("vessel", vessel["id"], urgency=queue.IDLE)
+        watches.judge_changed_rules(self.store, policy, list(self._roots))
+        self.policy = policy
+
+    def stop(self) -> None:
+        """Takes no lock, so a signal handler may call it."""
+        self._stopping = True
+
+    def run(self) -> None:
+        """Work until stopped or, unless live, until the queue is empty."""
+        try:
+            while not self._stopping:
+                self._wake.clear()
+                self.turn()
+                if not self._live and self.problem:
+                    raise UserError(self.problem)
+                if not self._live and not self._dispatcher.busy and queue.is_empty(self.store):
+                    return
+                self._wake.wait(IDLE_TURN_S)
+        except Stopped:
+            pass
+        finally:
+            self._stopping = True
+
+    def turn(self) -> None:
+        for _ in range(self._calls.qsize()):
+            change, done = self._calls.get()
+            try:
+                done.set_result(self.transact(change))
+            except Exception as error:  # the caller's to handle
+                done.set_exception(error)
+        landed = self._dispatcher.landed()
+        if self._stopping:  # a signal to the whole process group kills workers too, which is no frame's fault
+            return
+        finished, chosen = self.transact(lambda: self._exchange(landed))
+        self._dispatcher.launch(landed, chosen)
+        self._on_commit(finished)
+        self.last_turn_s = time.monotonic()
+
+    def transact(self, change: Callable[[], T]) -> T:
+        """On the writer's thread: commit `change`, waiting out a full disk or another program's lock."""
+        while True:
+            try:
+                with self.store.transaction():
+                    result = change()
+            except sqlite3.OperationalError as error:
+                if not self._live or error.sqlite_errorcode == sqlite3.SQLITE_ERROR:
+                    raise
+                if self._store_problem is None:
+                    log.error("cannot write the store: %s; nothing is lost, and it will be tried again", error)
+                self._store_problem = f"cannot write the store: {error}"
+                time.sleep(IDLE_TURN_S)
+                if self._stopping:
+                    raise Stopped from None
+            else:
+                self._store_problem = None
+                return result
+
+    def _exchange(self, landed: list[Flight]) -> tuple[list[FrameDone], list[Job]]:
+        finished = []
+        for flight in landed:
+            entry = flight.job.entry
+            statuses = self._jobs.finish(flight.job, flight.outcome, self.policy)
+            if statuses is not None and flight.job.task:
+                instrument_id = self.store.get("vessel", entry["vessel_id"])["instrument_id"]
+                finished.append(FrameDone(instrument_id, statuses, time.time() - entry["queued_s"]))
+        return finished, self._dispatcher.choose(landed)

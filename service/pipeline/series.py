@@ -1,0 +1,152 @@
+"""From a site's stored observations to its results, in time order."""
+
+import json
+import logging
+from collections.abc import Callable
+from typing import Any
+
+from phasewatch.drivers.layout import CHANNEL_ASSUMED
+from phasewatch.drivers.protocol import Clock
+from phasewatch.recipes.assay import Step
+from phasewatch.recipes.flags import DOUBTFUL
+from phasewatch.recipes.observation import Observation
+from phasewatch.service.ledger import queue
+from phasewatch.service.ledger.runs import starts_new_run
+from phasewatch.service.store import events
+from phasewatch.service.store.database import EARLIEST, LATEST, Row, Store
+from phasewatch.service.store.recipes import stored_recipe
+
+CHECKPOINT_EVERY_FRAMES = 16
+RESULT_COLUMNS = (
+    *("site_id", "position", "recipe", "recipe_id", "file_id", "digest", "um_per_px"),
+    *("status", "flags", "reason", "metrics"),
+)
+log = logging.getLogger(__name__)
+
+StepHook = Callable[[Row, Observation, Step], None]
+"""Told of each step, with the row of its observation."""
+
+
+class Series:
+    """The series of one site, one for each recipe."""
+
+    def __init__(self, store: Store, site_id: int, on_step: StepHook | None = None) -> None:
+        self._store, self._on_step = store, on_step
+        self.site = store.get("site", site_id)
+        self._vessel = store.get("vessel", self.site["vessel_id"])
+        self.written: list[tuple[int, str]] = []
+        """Position and status of each result that has changed."""
+
+    def add(self, observation: dict[str, Any]) -> None:
+        """Store an observation. If its recipe carries state, `catch_up` makes the result."""
+        row = self._store.get("observation", self._store.insert("observation", observation, "REPLACE"))
+        if stored_recipe(self._store, row["recipe_id"]).assay.stateful:
+            self._forget_state("recipe_id = ? AND position >= ?", [row["recipe_id"], row["position"]])
+        else:
+            self._advance(row, None)
+
+    def catch_up(self) -> None:
+        """Advance each stateful recipe from its newest checkpoint, as far as the first frame that is still queued."""
+        store, site_id = self._store, self.site["id"]
+        for recipe_id in json.loads(self.site["plan"]):
+            if not stored_recipe(store, recipe_id).assay.stateful:
+                continue
+            key = {"site_id": site_id, "recipe_id": recipe_id}
+            of_series = "site_id = :site_id AND recipe_id = :recipe_id"
+            newest = store.row(f"SELECT * FROM checkpoint WHERE {of_series} ORDER BY position DESC LIMIT 1", key)
+            position, frames, state = (newest[2], newest[3], newest[4]) if newest else (EARLIEST, 0, None)
+            queued = store.value("SELECT min(position) FROM queue WHERE site_id = ?", [site_id])
+            due = f"SELECT id FROM observation WHERE {of_series} AND position > :after AND position < :before"
+            span = {"after": position, "before": LATEST if queued is None else queued}
+            for (observation_id,) in store.rows(f"{due} ORDER BY position", key | span):
+                row = store.get("observation", observation_id)
+                state = self._advance(
+                    row, None if starts_new_run(self._vessel["clock"], position, row["position"]) else state
+                )
+                if frames % CHECKPOINT_EVERY_FRAMES:
+                    self._forget_state("recipe_id = ? AND position = ?", [recipe_id, position])
+                position, frames = row["position"], frames + 1
+                store.insert("checkpoint", {**key, "position": position, "frames": frames, "state": state})
+
+    def replay_all(self) -> None:
+        self._forget_state("1", [])
+        self.catch_up()
+
+    def withdraw(self, position: int) -> None:
+        """Retract the results of a frame that turned out to be none."""
+        store, frame = self._store, {"site_id": self.site["id"], "position": position}
+        if entry := store.find("queue", **frame):
+            queue.remove(store, entry)
+        store.run("DELETE FROM observation WHERE site_id = :site_id AND position = :position", frame)
+        current = "SELECT * FROM result WHERE site_id = :site_id AND position = :position AND current"
+        for result in store.rows(current, frame):
+            self._write({**result, "status": "retracted", "metrics": "{}"}, current=False)
+        self.set_estimate(position, None)
+        self._forget_state("position >= ?", [position])
+        self.catch_up()
+
+    def estimate_for(self, position: int) -> float | None:
+        """A series with no pixel size takes its scale from its first frame that suggests one."""
+        settled = self.site["estimated_at"] is not None and position > self.site["estimated_at"]
+        return self.site["estimated_um_per_px"] if settled else None
+
+    def set_estimate(self, position: int, um_per_px: float | None) -> None:
+        """Note what the frame at `position` suggests, and measure later frames again if that changes their scale."""
+        if self.estimate_for(position) or (um_per_px is None and position != self.site["estimated_at"]):
+            return
+        estimated_at = None if um_per_px is None else position
+        self._store.update("site", self.site["id"], estimated_um_per_px=um_per_px, estimated_at=estimated_at)
+        self.site = self._store.get("site", self.site["id"])
+        others = self._store.rows(
+            """SELECT DISTINCT position FROM observation
+            WHERE site_id = ? AND position > ? AND um_per_px IS NULL AND estimated_um_per_px IS NOT ?""",
+            [self.site["id"], position, um_per_px],
+        )
+        for other in others:
+            queue.measure_again(self._store, self.site, "position = ?", [other["position"]])
+
+    def _forget_state(self, where: str, parameters: list[int]) -> None:
+        self._store.run(f"DELETE FROM checkpoint WHERE site_id = ? AND {where}", [self.site["id"], *parameters])
+
+    def _advance(self, row: Row, state: bytes | None) -> bytes | None:
+        """Write the result of an observation, and return the state after it."""
+        flags, reason, metrics = list(filter(None, row["flags"].split(","))), row["failure"], {}
+        if reason is None:
+            try:
+                observation = Observation.from_bytes(row["data"])
+                assay = stored_recipe(self._store, row["recipe_id"]).assay
+                step = assay.advance(state, observation, self._time_s(row["position"]))
+                metrics = json.loads(json.dumps(step.metrics, allow_nan=False))
+            except Exception as error:  # the frame fails, and the run goes on
+                log.exception("%s failed on a frame", row["recipe"])
+                reason = f"the analysis failed: {error!r}"
+            else:
+                flags, state = [*observation.flags, *step.flags, *flags], step.state
+                if self._on_step:
+                    self._on_step(row, observation, step)
+        status = "failed" if reason else "doubtful" if {*DOUBTFUL, CHANNEL_ASSUMED}.intersection(flags) else "ok"
+        found = {"status": status, "flags": ",".join(flags), "reason": reason, "metrics": json.dumps(metrics)}
+        self._write({**row, **found}, current=True)
+        return state
+
+    def _write(self, values: dict[str, Any], *, current: bool) -> None:
+        """Make this the frame's newest revision, unless it says what the last one said."""
+        store = self._store
+        result = {column: values[column] for column in RESULT_COLUMNS} | {"current": current}
+        before = store.row(
+            """SELECT * FROM result WHERE site_id = :site_id AND position = :position AND recipe = :recipe
+            ORDER BY revision DESC LIMIT 1""",
+            result,
+        )
+        if before and all(before[column] == value for column, value in result.items()):
+            return
+        if before:
+            store.update("result", before["id"], current=False)
+        result_id = store.insert("result", {**result, "revision": before["revision"] + 1 if before else 1})
+        events.announce(store, "result", "result.id = ?", [result_id])
+        self.written.append((values["position"], values["status"]))
+
+    def _time_s(self, position: int) -> float | None:
+        if self._vessel["clock"] != Clock.INDEX:
+            return position / 1000
+        return position * self._vessel["interval_ms"] / 1000 if self._vessel["interval_ms"] else None

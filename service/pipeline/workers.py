@@ -1,0 +1,79 @@
+"""Local worker processes. A worker that dies or hangs costs a new pool, and nothing else."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from concurrent.futures import Future, ProcessPoolExecutor
+from pathlib import Path
+from typing import Protocol
+
+from phasewatch.service.pipeline.task import Outcome, Task
+
+
+class Workers(Protocol):
+    """Somewhere to run `worker.measure`."""
+
+    count: int
+
+    def start(self) -> Future[None]:
+        """Start afresh, abandoning all tasks. The future tells whether workers can run at all."""
+
+    def submit(self, task: Task) -> Future[Outcome]: ...
+
+
+def default_worker_count() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, 8)
+
+
+class LocalWorkers:
+    def __init__(self, count: int | None = None) -> None:
+        self.count = count or default_worker_count()
+        self._pool: ProcessPoolExecutor | None = None
+
+    def start(self) -> Future[None]:
+        self.close()
+        # Each worker has one core; idle threads of numerical libraries would only spin on the others'.
+        for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+            os.environ.setdefault(variable, "1")
+        self._pool = ProcessPoolExecutor(self.count, multiprocessing.get_context("spawn"), _become_worker)
+        first, *_ = [self._pool.submit(_warm_up) for _ in range(self.count)]
+        return first
+
+    def submit(self, task: Task) -> Future[Outcome]:
+        assert self._pool is not None
+        return self._pool.submit(_measure, task)
+
+    def close(self) -> None:
+        if self._pool is not None:
+            # Workers hold nothing that is not in the store, so there is nothing to wait for.
+            for process in list(self._pool._processes.values()):
+                process.kill()
+            self._pool.shutdown(cancel_futures=True)
+            self._pool = None
+
+
+def _become_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to act on
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+# The imports below keep the network and the decoders out of the parent process.
+def _warm_up() -> None:
+    from phasewatch.recipes.recipe import load_recipe, standard_names
+    from phasewatch.service.pipeline.worker import warm_up
+
+    warm_up(tuple(load_recipe(name, Path()) for name in standard_names()))
+
+
+def _measure(task: Task) -> Outcome:
+    from phasewatch.service.pipeline.worker import measure
+
+    return measure(task)

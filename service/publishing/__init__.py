@@ -1,0 +1,1 @@
+"""Telling other programs and people what the store holds."""

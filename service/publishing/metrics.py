@@ -1,0 +1,85 @@
+"""Prometheus metrics. Counters are this process's; gauges are read from the store at each scrape."""
+
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+from phasewatch.drivers.protocol import READING_METRICS
+from phasewatch.service.latest import latest_by_well
+from phasewatch.service.pipeline.pipeline import FrameDone
+from phasewatch.service.store.database import Store, open_reader
+
+RECENT_S = 7 * 86400
+"""Vessels not measured for this long leave the gauges, which would otherwise grow for ever."""
+STATUSES = ("ok", "doubtful", "failed")
+LAG_BUCKETS_S = (0.1, 0.25, 0.5, 1, 2, 5, 15, 60, 300, 1800, 10800)
+COUNTS = {
+    "queue_frames": ("Frames waiting to be measured", "SELECT count(*) FROM queue"),
+    "faults": ("Faults that have not cleared", "SELECT count(*) FROM faults"),
+    "alerts_firing": ("Alerts that are firing", "SELECT count(*) FROM alert WHERE state = 'firing'"),
+    "notifications_waiting": ("Notifications not yet delivered", "SELECT count(*) FROM outbox WHERE state = 'waiting'"),
+}
+
+
+class Metrics:
+    def __init__(self, store_path: Path, instruments: Mapping[int, str]) -> None:
+        self._instruments = instruments
+        self.registry = registry = CollectorRegistry()
+        self._frames = Counter(
+            "phasewatch_frames", "Frames measured, by their worst status", ["instrument", "status"], registry=registry
+        )
+        self._failures = Counter("phasewatch_failures", "Frames that failed", ["instrument"], registry=registry)
+        self._lag = Histogram(
+            "phasewatch_lag_seconds", "From finding a frame to its result", buckets=LAG_BUCKETS_S, registry=registry
+        )
+        for instrument in instruments.values():
+            self._failures.labels(instrument)
+            for status in STATUSES:
+                self._frames.labels(instrument, status)
+        registry.register(_StoreGauges(store_path))
+        ProcessCollector(registry=registry)
+
+    def count(self, frames: Iterable[FrameDone]) -> None:
+        for frame in frames:
+            self._lag.observe(max(frame.lag_s, 0))
+            if frame.statuses:
+                instrument, worst = self._instruments[frame.instrument_id], max(frame.statuses, key=STATUSES.index)
+                self._frames.labels(instrument, worst).inc()
+                self._failures.labels(instrument).inc(worst == "failed")
+
+
+class _StoreGauges(Collector):
+    def __init__(self, store_path: Path) -> None:
+        self._store_path = store_path
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        with open_reader(self._store_path) as store:
+            gauges = [
+                GaugeMetricFamily(f"phasewatch_{name}", text, store.value(sql)) for name, (text, sql) in COUNTS.items()
+            ]
+            queued_s = store.value("SELECT queued_s FROM queue ORDER BY id LIMIT 1")
+            wait_s = time.time() - queued_s if queued_s else 0
+            gauges.append(GaugeMetricFamily("phasewatch_queue_age_seconds", "The longest wait in the queue", wait_s))
+            gauges += [_confluency(store), *(_reading(store, metric) for metric in READING_METRICS)]
+        yield from gauges
+
+
+def _confluency(store: Store) -> GaugeMetricFamily:
+    labels = ["instrument", "vessel", "vessel_folder", "well"]
+    gauge = GaugeMetricFamily("phasewatch_confluency_pct", "A well's latest confluency", labels=labels)
+    for latest in latest_by_well(store, "confluency_pct", time.time() - RECENT_S):
+        gauge.add_metric([getattr(latest, label) for label in labels], latest.value)
+    return gauge
+
+
+def _reading(store: Store, metric: str) -> GaugeMetricFamily:
+    gauge = GaugeMetricFamily(f"phasewatch_{metric}", "The incubator's latest reading", labels=["instrument"])
+    newest = "SELECT json_extract(metrics, ?) FROM reading WHERE instrument_id = ? ORDER BY position DESC LIMIT 1"
+    for instrument in store.rows("SELECT * FROM instrument"):
+        if (value := store.value(newest, [f"$.{metric}", instrument["id"]])) is not None:
+            gauge.add_metric([instrument["name"]], value)
+    return gauge

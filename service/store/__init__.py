@@ -1,0 +1,1 @@
+"""The SQLite store: its tables, its views and its events."""

@@ -1,0 +1,138 @@
+"""Opening a store: one writer, any number of readers."""
+
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+from sqlite_utils import Database
+
+from phasewatch.errors import UserError
+from phasewatch.service.store.migrations import APPLICATION_ID, FORMAT_VERSION, migrations
+
+EARLIEST, LATEST = -(2**63), 2**63 - 1
+"""Before and after every position."""
+Row = sqlite3.Row
+Parameters = Sequence[Any] | dict[str, Any]
+
+
+class Store:
+    """One connection, for one thread at a time."""
+
+    def __init__(self, path: Path, *, writable: bool = False) -> None:
+        self.path = path
+        address = f"{path.resolve().as_uri()}?mode={'rwc' if writable else 'ro'}"
+        self._connection = sqlite3.connect(address, uri=True, check_same_thread=False, cached_statements=512)
+        self.db = Database(self._connection, execute_plugins=False)
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def transaction(self) -> AbstractContextManager[Database]:
+        return self.db.atomic()
+
+    def run(self, sql: str, parameters: Parameters = ()) -> sqlite3.Cursor:
+        cursor = self.db.execute(sql, parameters)
+        cursor.row_factory = Row
+        return cursor
+
+    def rows(self, sql: str, parameters: Parameters = ()) -> list[Row]:
+        return self.run(sql, parameters).fetchall()
+
+    def row(self, sql: str, parameters: Parameters = ()) -> Row | None:
+        return next(iter(self.rows(sql, parameters)), None)
+
+    def value(self, sql: str, parameters: Parameters = ()) -> Any:
+        row = self.row(sql, parameters)
+        return None if row is None else row[0]
+
+    def get(self, table: str, row_id: int | str) -> Row:
+        return self.rows(f"SELECT * FROM {table} WHERE id = ?", [row_id])[0]
+
+    # Table.insert and Table.update read the schema on every call, which would cost more than the write.
+    def insert(self, table: str, values: Mapping[str, Any], on_conflict: str = "ABORT") -> int:
+        marks = ", ".join("?" * len(values))
+        sql = f"INSERT OR {on_conflict} INTO {table} ({', '.join(values)}) VALUES ({marks})"
+        return self.run(sql, list(values.values())).lastrowid or 0
+
+    def update(self, table: str, row_id: int | str, **values: Any) -> None:
+        assignments = ", ".join(f"{column} = ?" for column in values)
+        self.run(f"UPDATE {table} SET {assignments} WHERE id = ?", [*values.values(), row_id])
+
+    def find(self, table: str, **key: Any) -> Row | None:
+        where = " AND ".join(f"{column} = ?" for column in key)
+        return self.row(f"SELECT * FROM {table} WHERE {where}", list(key.values()))
+
+    def id_of(self, table: str, **key: Any) -> int:
+        """The ID of the row with `key`, which is made if need be."""
+        row = self.find(table, **key)
+        return int(row["id"]) if row else self.insert(table, key)
+
+    def meta(self, key: str) -> Any:
+        return self.value("SELECT value FROM meta WHERE key = ?", [key])
+
+    def set_meta(self, key: str, value: str) -> None:
+        self.insert("meta", {"key": key, "value": value}, on_conflict="REPLACE")
+
+
+@contextmanager
+def open_reader(path: Path) -> Iterator[Store]:
+    if not path.is_file():
+        raise UserError(f"there is no store at {path}")
+    with _explained(path), closing(Store(path)) as store:
+        _check_format(store, may_be_new=False)
+        yield store
+
+
+@contextmanager
+def open_writer(path: Path, *, durable: bool = True) -> Iterator[Store]:
+    """Open or create a store, as its only writer. Unless `durable`, a power cut may damage it."""
+    from phasewatch.service.store.views import views  # readers are spared loading the assays
+
+    with sole_writer(path), _explained(path), closing(Store(path, writable=True)) as store:
+        _check_format(store, may_be_new=True)
+        store.run(f"PRAGMA application_id = {APPLICATION_ID}")
+        store.db.enable_wal()
+        # An event that was published must outlive a power cut, or its number would be used again.
+        store.run(f"PRAGMA synchronous = {'FULL' if durable else 'OFF'}")
+        store.run("PRAGMA foreign_keys = ON")
+        migrations.apply(store.db)
+        with store.transaction():
+            for name, select in views().items():
+                store.db.create_view(name, select, replace=True)
+        yield store
+
+
+@contextmanager
+def sole_writer(path: Path) -> Iterator[None]:
+    lock = FileLock(f"{path.resolve()}.lock", blocking=False)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except Timeout:
+        raise UserError(f"the store {path} is in use: another Phasewatch is already running on it") from None
+    except OSError as error:
+        raise UserError(f"cannot write the store {path}: {error.strerror}") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        if type(error) not in (sqlite3.DatabaseError, sqlite3.OperationalError):
+            raise
+        raise UserError(f"cannot use the store {path}: {error}") from error
+
+
+def _check_format(store: Store, *, may_be_new: bool) -> None:
+    if store.value("PRAGMA application_id") != APPLICATION_ID and not (may_be_new and not store.db.table_names()):
+        raise UserError(f"{store.path} is not a Phasewatch store")
+    if (version := store.value("PRAGMA user_version")) > FORMAT_VERSION:
+        raise UserError(f"{store.path} has format {version}, from a newer Phasewatch; this one reads {FORMAT_VERSION}")
