@@ -24,6 +24,8 @@ class Teaching(Settings):
     """What the recipe has learned."""
 
     model: str = "patterns"
+    working_um_per_px: float = Field(default=1.25, ge=0.25, le=5)
+    """The scale at which the model sees a frame. Finer parts small cells better; the cost goes with its square."""
 
     @field_validator("model")
     @classmethod
@@ -43,6 +45,8 @@ class Segmentation(Settings):
     """Holes up to this size are filled."""
     min_region_um2: float = Field(default=50.0, ge=0)
     """Smaller regions are debris."""
+    min_core: float = Field(default=0.7, ge=0, le=1)
+    """So are regions whose membership never reaches this: they hold no cell body."""
 
 
 class Partition(Settings):

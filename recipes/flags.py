@@ -1,10 +1,15 @@
 """The flags that explain a result."""
 
 NO_PIXEL_SIZE = "no_pixel_size"
-BLANK = "blank"
-SATURATED = "saturated"
-OUT_OF_FOCUS = "out_of_focus"
-OBSCURED = "obscured"
+BORDER_LEFT_OUT = "border_left_out"
 
-DOUBTFUL = frozenset({BLANK, SATURATED, OUT_OF_FOCUS, OBSCURED})
+BLANK = "blank"
+DARK = "dark"
+SATURATED = "saturated"
+OBSCURED = "obscured"
+OUT_OF_FOCUS = "out_of_focus"
+LOW_CONTRAST = "low_contrast"
+UNCERTAIN = "uncertain"
+
+DOUBTFUL = frozenset({BLANK, DARK, SATURATED, OBSCURED, OUT_OF_FOCUS, LOW_CONTRAST, UNCERTAIN})
 """A result with any of these is `doubtful`."""

@@ -4,7 +4,7 @@ import json
 import struct
 import zlib
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import cv2
 import numpy as np
@@ -14,6 +14,9 @@ from phasewatch.errors import UserError
 
 FORMAT = 1
 PREFIX = struct.Struct("<BI")  # format, length of the JSON header
+MIN_SMOOTHED_ZOOM = 1.5
+OUTLINE_SIGMA_PX = 0.7
+OUTLINE_LEVELS = np.arange(96, 160)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,21 +46,23 @@ class Observation:
         return np.unique(on_edge[on_edge > 0])
 
     def at_image_size(self, mask: NDArray[np.integer]) -> NDArray[np.integer]:
-        """A mask or labels of the grid at the image's size, with smooth outlines, in the smallest unsigned type."""
-        size = self.image_shape[::-1]
-        highest = int(mask.max())
-        inside = (mask > 0).view(np.uint8) * np.uint8(255)
-        if size[0] < mask.shape[1]:
-            covered = cv2.resize(inside, size, interpolation=cv2.INTER_NEAREST_EXACT) > 127
-        else:
-            covered = cv2.resize(inside, size, interpolation=cv2.INTER_CUBIC) > 127
-        if highest <= 1:
+        """A mask or labels of the grid at the image's size, with smooth outlines, in the smallest type."""
+        covered = _enlarged_smoothly(mask > 0, self.image_shape)
+        if (highest := int(mask.max())) <= 1:
             return covered.view(np.uint8)
-        # The smooth outline reaches a little past the blocky one, where the nearest label has to stand in.
-        labels = mask.astype(np.uint16 if highest < 2**16 else np.float32)
-        grown = np.where(mask > 0, labels, cv2.dilate(labels, np.ones((3, 3), np.uint8)))
-        large = cv2.resize(grown.astype(np.min_scalar_type(highest)), size, interpolation=cv2.INTER_NEAREST_EXACT)
-        return np.multiply(large, covered, out=large)
+        dtype = np.min_scalar_type(highest) if highest < 2**16 else np.dtype(np.int32)
+        # The smooth outline reaches a little past the blocky one, where a neighbour's label has to stand in.
+        beside = cv2.dilate(mask.astype(np.float64), np.ones((3, 3), np.uint8))
+        grown = np.where(mask > 0, mask, beside).astype(dtype)
+        labels: NDArray[Any] = cv2.resize(grown, self.image_shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+        labels *= covered
+        # A sliver of a cell must not vanish with the smoothing.
+        lost = np.ones(highest + 1, bool)
+        lost[0] = lost[labels[covered]] = False
+        slivers = lost[mask]
+        y, x = ((np.argwhere(slivers) + 0.5) * self.image_shape / mask.shape).astype(int).T
+        labels[y, x] = mask[slivers]
+        return labels
 
     def to_bytes(self) -> bytes:
         # One picture holds both arrays, as runs: a tenth of the values to compress, and far quicker to read back.
@@ -81,3 +86,14 @@ class Observation:
         cells = np.repeat(np.maximum(values - 1, 0), lengths).reshape(grid_shape)
         measurable = np.repeat(values > 0, lengths).reshape(grid_shape)
         return cls(tuple(image_shape), um_per_px, cells, measurable, tuple(flags))
+
+
+def _enlarged_smoothly(mask: NDArray[np.bool_], shape: tuple[int, int]) -> NDArray[np.bool_]:
+    picture = mask.view(np.uint8) * np.uint8(255)
+    if shape[1] < MIN_SMOOTHED_ZOOM * mask.shape[1]:
+        return cv2.resize(picture, shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT) > 0
+    smooth = cv2.resize(cv2.GaussianBlur(picture, (0, 0), OUTLINE_SIGMA_PX), shape[::-1], interpolation=cv2.INTER_CUBIC)
+    # Smoothing shrinks small cells and closes small gaps, so cut at the level that keeps the cover.
+    share_above = 1 - np.cumsum(cv2.calcHist([smooth], [0], None, [256], [0, 256]), dtype=float) / smooth.size
+    miss = np.abs(share_above[OUTLINE_LEVELS] - mask.mean())
+    return smooth > int(OUTLINE_LEVELS[miss.argmin()])

@@ -1,6 +1,5 @@
 """The heavy, stateless step: from an image to one observation per recipe."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,12 +7,23 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from phasewatch.errors import UserError
 from phasewatch.recipes import flags
+from phasewatch.recipes.detection import Segmentation, Teaching, hash_of_model
 from phasewatch.recipes.network import predict
 from phasewatch.recipes.observation import Observation
 from phasewatch.recipes.partition import partition
+from phasewatch.recipes.quality import is_blank, measure_structure, quality_flags
 from phasewatch.recipes.recipe import Recipe
-from phasewatch.recipes.working import WORKING_UM_PER_PX, normalise, to_working_scale
+from phasewatch.recipes.scale import estimate_um_per_px
+from phasewatch.recipes.segmentation import segment
+from phasewatch.recipes.working import to_working_frame, working_shape
+
+__all__ = ["estimate_um_per_px", "observe"]
+
+DEFAULT_UM_PER_PX = 1.0
+
+cv2.setNumThreads(1)  # frames run in parallel, one to a core
 
 
 def observe(
@@ -23,25 +33,41 @@ def observe(
     um_per_px: float | None,
     estimated_um_per_px: float | None = None,
 ) -> list[Observation]:
-    cv2.setNumThreads(1)
-    frame = normalise(to_working_scale(image, um_per_px or estimated_um_per_px or WORKING_UM_PER_PX))
-    blank = image.min() == image.max()
-    found = (*([flags.NO_PIXEL_SIZE] if um_per_px is None else []), *([flags.BLANK] if blank else []))
-    maps_of = {model: predict(model, frame) for model in {recipe.teaching.model for recipe in recipes}}
-    observations = []
+    """What a 2-D image of finite values shows under each recipe. Recipes share the work that they have in common.
+
+    Without `um_per_px`, the image is measured at the estimated scale, flagged, and gives nothing in µm.
+    """
+    assumed_um_per_px = um_per_px or estimated_um_per_px or DEFAULT_UM_PER_PX
+    observations: dict[Recipe, Observation] = {}
+    for teaching in dict.fromkeys(recipe.teaching for recipe in recipes):
+        sharing = [recipe for recipe in recipes if recipe.teaching == teaching]
+        observations |= _observe_with(teaching, image, sharing, um_per_px, assumed_um_per_px)
+    return [observations[recipe] for recipe in recipes]
+
+
+def _observe_with(
+    teaching: Teaching, image: NDArray[Any], recipes: list[Recipe], um_per_px: float | None, assumed_um_per_px: float
+) -> dict[Recipe, Observation]:
     for recipe in recipes:
-        maps, threshold = maps_of[recipe.teaching.model], recipe.segmentation.threshold
-        measurable = np.full(maps.logit.shape, not blank)
-        mask = (maps.logit > math.log(threshold / (1 - threshold))) & measurable
-        cells = partition(maps, mask, recipe.partition) if recipe.assay.needs_cells else mask.astype(np.int32)
-        observations.append(Observation(image.shape, um_per_px, cells, measurable, found))
+        if recipe.model_hash != hash_of_model(teaching.model):
+            raise UserError(f"recipe {recipe.name} {recipe.version} needs a model that is no longer installed")
+    frame = to_working_frame(image, working_shape(image.shape, assumed_um_per_px, teaching.working_um_per_px))
+    scale_flags = [flags.NO_PIXEL_SIZE] if um_per_px is None else []
+    if is_blank(image, frame):
+        nowhere = np.zeros_like(frame.field)
+        blank = Observation(image.shape, um_per_px, nowhere.astype(np.int32), nowhere, (*scale_flags, flags.BLANK))
+        return dict.fromkeys(recipes, blank)
+
+    structure = measure_structure(frame, assumed_um_per_px / teaching.working_um_per_px)
+    maps = predict(teaching.model, frame.normalised())
+    segmented: dict[Segmentation, tuple[NDArray[np.bool_], tuple[str, ...]]] = {}
+    observations = {}
+    for recipe in recipes:
+        if recipe.segmentation not in segmented:
+            mask = segment(maps, frame, (2 * teaching.working_um_per_px) ** 2, recipe.segmentation)
+            segmented[recipe.segmentation] = mask, (*scale_flags, *quality_flags(image, frame, structure, maps, mask))
+        mask, found = segmented[recipe.segmentation]
+        needs_cells = recipe.assay.needs_cells
+        cells = partition(maps, mask, frame.field, recipe.partition) if needs_cells else mask.astype(np.int32)
+        observations[recipe] = Observation(image.shape, um_per_px, cells, frame.field, found)
     return observations
-
-
-def estimate_um_per_px(image: NDArray[Any]) -> float | None:
-    """The pixel size at which the frame's cells have a usual size, or None if it shows too few."""
-    maps = predict("patterns", normalise(to_working_scale(image[:512, :512], WORKING_UM_PER_PX)))
-    sizes = maps.log_size[maps.logit > 0]
-    if sizes.size < 500:
-        return None
-    return float(WORKING_UM_PER_PX * 2 ** (round(-2 * float(np.median(sizes)) / math.log(2)) / 2))

@@ -1,4 +1,4 @@
-"""From a mask to single cells."""
+"""From a mask to single cells: pixels drift along the network's flow, and those that meet are one cell."""
 
 import cv2
 import numpy as np
@@ -7,26 +7,79 @@ from numpy.typing import NDArray
 from phasewatch.recipes.detection import Partition
 from phasewatch.recipes.network import Maps
 
+DRIFT_STEPS = 24
+FULL_SPEED_FLOW = 0.3
+"""Pixels slow down where the flow is weaker than this, so that they settle at a centre."""
+MIN_ARRIVALS = 3
+POINTS_PER_ROW = 1024
+"""OpenCV remaps pictures, not lists, and only up to 32,767 a side."""
+USUAL_CORE = 0.85
+"""Membership peaks near this in a whole cell, and lower in a stray piece of one."""
 
-def partition(maps: Maps, mask: NDArray[np.bool_], settings: Partition) -> NDArray[np.int32]:
-    """Let cell pixels drift along the flow; those that meet are one cell."""
-    h, w = mask.shape
-    y, x = np.nonzero(mask)
-    labels = np.zeros((h, w), np.int32)
-    if not len(y):
-        return labels
-    flow = np.dstack([maps.flow_x, maps.flow_y])
-    flow /= np.maximum(np.hypot(maps.flow_x, maps.flow_y), 0.3)[..., None]
-    points = np.resize(np.stack([x, y], 1).astype("f4"), (-(-len(y) // 1024), 1024, 2))
-    for _ in range(24):
-        points += cv2.remap(flow, points, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-    end_x, end_y = np.clip(np.rint(points.reshape(-1, 2)[: len(y)]), 0, (w - 1, h - 1)).astype("i4").T
-    arrivals = np.bincount(end_y * w + end_x, minlength=h * w).reshape(h, w)
-    _, sinks = cv2.connectedComponents((arrivals >= 3).astype("u1"))
-    sinks = np.where(sinks > 0, sinks, cv2.dilate(sinks.astype("f4"), np.ones((3, 3))).astype("i4"))
-    owner = sinks[end_y, end_x]
-    share = np.bincount(owner, np.exp(-2 * maps.log_size[y, x]) / 100 / (1 + np.exp(-maps.logit[y, x])))
-    keep = share >= settings.min_cell_share
-    keep[0] = False
-    labels[y, x] = (np.cumsum(keep) * keep)[owner]
-    return labels
+Numbers = NDArray[np.int32]
+
+
+def partition(maps: Maps, mask: NDArray[np.bool_], field: NDArray[np.bool_], settings: Partition) -> Numbers:
+    """Cells numbered from 1. A fragment joins a neighbour, or gets no number if it has none."""
+    pieces = np.zeros(mask.shape, np.int32)
+    if not mask.any():
+        return pieces
+    pieces[mask] = owner = _drift_to_centres(maps, mask)
+
+    # Each pixel is a share of the cell whose size the network predicts there, weighted by its confidence.
+    pixel_share = np.exp(-2 * maps.log_size[mask]) / 100 / (1 + np.exp(-maps.logit[mask]))
+    share = np.bincount(owner, pixel_share)
+    core = np.zeros(len(share), np.float32)
+    np.maximum.at(core, owner, maps.membership[mask])
+    weight = share * (core / USUAL_CORE) ** 2
+    # On average, half of a cut cell is out of sight.
+    interior = cv2.erode(field.view(np.uint8), np.ones((3, 3), np.uint8), borderValue=(0,))
+    weight[np.unique(pieces[interior == 0])] *= 2
+    weight[0] = 0
+
+    host = _hosts(pieces, weight, weight < settings.min_cell_share)
+    is_cell = np.bincount(host, weight, len(host)) >= settings.min_cell_share
+    is_cell[0] = False
+    numbers: Numbers = (np.cumsum(is_cell) * is_cell).astype(np.int32)
+    return numbers[host].take(pieces)
+
+
+def _drift_to_centres(maps: Maps, mask: NDArray[np.bool_]) -> Numbers:
+    """For each pixel of the mask, the number of the centre that it reaches, or 0."""
+    pace = 1 / np.maximum(np.sqrt(maps.flow_x**2 + maps.flow_y**2), FULL_SPEED_FLOW)
+    # Kept apart: OpenCV remaps two single channels faster than one pair.
+    flow_x, flow_y = maps.flow_x * pace, maps.flow_y * pace
+    starts = np.nonzero(mask)
+    count = len(starts[0])
+    y, x = (np.resize(start.astype(np.float32), (-(-count // POINTS_PER_ROW), POINTS_PER_ROW)) for start in starts)
+    for _ in range(DRIFT_STEPS):
+        step_x = cv2.remap(flow_x, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        y += cv2.remap(flow_y, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        x += step_x
+    row, column = (np.rint(end.ravel()[:count]).astype(np.intp) for end in (y, x))
+    ends = np.ravel_multi_index((row, column), mask.shape, mode="clip")
+    arrivals = np.bincount(ends, minlength=mask.size).reshape(mask.shape)
+    _, centres = cv2.connectedComponents((arrivals >= MIN_ARRIVALS).view(np.uint8))
+    reached, beside = centres.take(ends), cv2.dilate(centres.astype(np.float32), np.ones((3, 3), np.uint8)).take(ends)
+    return np.where(reached > 0, reached, beside).astype(np.int32)
+
+
+def _hosts(pieces: Numbers, weight: NDArray[np.number], is_fragment: NDArray[np.bool_]) -> NDArray[np.intp]:
+    """The piece that each one ends up in: a fragment joins the heavier neighbour that it shares most border with."""
+    contacts = []
+    for one, other in (pieces[1:], pieces[:-1]), (pieces[:, 1:], pieces[:, :-1]):
+        touching = np.nonzero((one != other) & (one > 0) & (other > 0))
+        contacts.append(np.stack([one[touching], other[touching]]))
+    first, second = np.concatenate(contacts, axis=1).astype(np.int64)
+    first_is_lighter = weight[first] < weight[second]
+    light, heavy = np.where(first_is_lighter, first, second), np.where(first_is_lighter, second, first)
+    joins = is_fragment[light] & (weight[light] < weight[heavy])
+    pairs, border_px = np.unique(light[joins] * len(weight) + heavy[joins], return_counts=True)
+    light, heavy = np.divmod(pairs[np.argsort(-border_px, kind="stable")], len(weight))
+    fragments, longest = np.unique(light, return_index=True)
+
+    host = np.arange(len(weight))
+    host[fragments] = heavy[longest]
+    while (host[host] != host).any():
+        host = host[host]
+    return host
