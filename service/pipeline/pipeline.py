@@ -66,6 +66,11 @@ class Pipeline:
         """Why no frame can be measured just now."""
         return self._store_problem or self._dispatcher.problem
 
+    @property
+    def busy(self) -> bool:
+        """Whether any frame is with a worker, or on its way back."""
+        return self._dispatcher.busy
+
     def call(self, change: Callable[[], None]) -> None:
         """From another thread: have `change` made in a transaction of its own, and wait until it is."""
         done = Future[None]()
@@ -101,7 +106,7 @@ class Pipeline:
                 self.turn()
                 if not self._live and self.problem:
                     raise UserError(self.problem)
-                if not self._live and not self._dispatcher.busy and queue.is_empty(self.store):
+                if not self._live and not self.busy and queue.is_empty(self.store):
                     return
                 self._wake.wait(IDLE_TURN_S)
         except Stopped:

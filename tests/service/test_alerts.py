@@ -1,0 +1,137 @@
+import os
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from phasewatch.drivers.protocol import Reading
+from support.frames import write_cover
+
+PASSAGE = "[[alert]]\nname = 'passage'\nmetric = 'confluency_pct'\nnotify = 'json://127.0.0.1:9'\nabove = 80\n"
+EPISODES = "SELECT elapsed_h, value, state FROM alerts ORDER BY well, elapsed_h"
+WAITING = "SELECT count(*) FROM notifications WHERE state = 'waiting'"
+
+
+@pytest.fixture
+def rig(make_rig):
+    return make_rig(PASSAGE)
+
+
+@pytest.mark.parametrize(
+    ("percents", "episodes"),
+    [
+        pytest.param([70, 82, 84, 86, 88], [(1, 82, "firing")], id="one for a crossing, timed at its first round"),
+        pytest.param([70, 82], [], id="not before it is confirmed"),
+        pytest.param([50, 95, 52, 96, 54], [], id="single odd frames"),
+        pytest.param([81, 82, 79, 78, 81, 83], [(0, 81, "firing")], id="hovering at the threshold"),
+        pytest.param([85, 86, 10, 87, 88], [(0, 85, "firing")], id="one odd low frame"),
+        pytest.param([85, 86, 15, 20, 81, 83], [(0, 85, "resolved"), (4, 81, "firing")], id="armed after a passage"),
+        pytest.param([85, 86, 75, 75], [(0, 85, "resolved")], id="five points back"),
+        pytest.param([85, None, None, 86, None, None], [(0, 85, "firing")], id="doubtful frames say nothing"),
+    ],
+)
+def test_episodes(rig, percents, episodes):
+    rig.feed(percents)
+    assert rig.query(EPISODES) == episodes
+    assert rig.column(WAITING) == [len(episodes)]
+
+
+def test_below_and_confirm(make_rig):
+    rig = make_rig(PASSAGE.replace("above = 80", "below = 20\nconfirm = 3"))
+    rig.feed([15, 14, 30, 19, 18, 17, 24, 24, 26, 26])
+    assert rig.query("SELECT elapsed_h, resolved_elapsed_h FROM alerts") == [(3, 9)]
+
+
+def test_a_restart_repeats_nothing(rig):
+    for hour in range(5):
+        rig.feed([85], start=hour)
+        rig.restart()
+    assert len(rig.events("alert")) == 1
+    assert rig.column(WAITING) == [1]
+
+
+def test_a_well_is_judged_on_all_its_sites(rig):
+    for hour, second_site in enumerate([76, 50, 76, 78]):
+        rig.feed([90], start=hour, site=1)
+        rig.feed([second_site], start=hour, site=2)
+    assert [(event["elapsed_h"], event["value"]) for event in rig.events("alert")] == [(2, 83)]
+
+
+def test_sites_imaged_moments_apart_are_one_round(rig):
+    for hour in (10, 11):
+        for site, percent in ((1, 90), (2, 74)):
+            write_cover(rig.folder / f"VID1_A1_{site}_2025y03m01d_{hour}h0{site}m.png", percent)
+            rig.settle()
+    assert rig.query("SELECT time, value FROM alerts") == [("2025-03-01T09:01:00Z", 82)]
+
+
+def test_a_vessel_is_judged_on_the_mean_of_its_chosen_wells(make_rig):
+    rig = make_rig(PASSAGE + "scope = 'vessel'\nwells = 'A1, A2'\nvessel = 'vid1'")
+    for hour in range(3):
+        for well, site, percent in (("A1", 1, 95), ("A1", 2, 95), ("A2", 1, 60 + 10 * bool(hour)), ("B1", 1, 5)):
+            rig.feed([percent], start=hour, well=well, site=site)
+        rig.feed([99], start=hour, vessel="VID2")
+    assert rig.query("SELECT vessel, well, elapsed_h, value FROM alerts") == [("VID1", None, 1, 82.5)]
+    assert rig.events("alert")[0]["topic"] == "alert/bench/VID1//"
+
+
+def test_catching_up_notifies_only_what_still_holds(rig):
+    for well, percents in (("A1", [85, 86, 10, 12, 14]), ("A2", [85, 86, 10, 12, 85, 86, 87])):
+        for hour, percent in enumerate(percents):
+            rig.put(hour, percent, well=well)
+    rig.settle()
+    assert rig.query(EPISODES) == [(0, 85, "resolved"), (0, 85, "resolved"), (4, 85, "firing")]
+    assert rig.query("SELECT well, elapsed_h FROM notifications JOIN alerts ON id = alert_id") == [("A02", 4)]
+
+
+def test_an_old_vessel_notifies_only_once_it_is_live_again(rig):
+    for hour in range(3):
+        os.utime(rig.put(hour, 85), (1e9, 1e9))
+    rig.settle()
+    assert (rig.query(EPISODES), rig.column(WAITING)) == ([(0, 85, "firing")], [0])
+    rig.feed([86], start=3)
+    assert rig.column(WAITING) == [1]
+
+
+def test_a_late_frame_retracts_an_alert_and_its_unsent_notification(rig):
+    rig.feed([85])
+    rig.feed([86], start=2)
+    rig.feed([40], start=1)
+    assert [(event["state"], event["revision"]) for event in rig.events("alert")] == [("firing", 1), ("retracted", 2)]
+    assert rig.column(WAITING) == [0]
+
+
+def test_a_late_frame_that_moves_a_crossing_does_not_notify_again(rig):
+    rig.feed([85, 86], start=1)
+    rig.feed([81])
+    assert rig.query(EPISODES) == [(0, 81, "firing")]
+    assert len({event["id"] for event in rig.events("alert")}) == 1
+    assert rig.column(WAITING) == [1]
+
+
+def test_measuring_history_again_leaves_a_true_alert_alone(rig):
+    rig.feed([70, 85, 86, 87])
+    (rig.folder / "vessel.toml").write_text("um_per_px = 2")
+    rig.settle()
+    assert len(rig.events("result")) == 8
+    assert len(rig.events("alert")) == 1
+
+
+def test_a_new_or_edited_rule_applies_to_what_is_stored(make_rig):
+    rig = make_rig()
+    rig.feed([70, 85, 86])
+    rig.restart(settings=PASSAGE)
+    assert (rig.query(EPISODES), rig.column(WAITING)) == ([(1, 85, "firing")], [1])
+    rig.restart(settings=PASSAGE.replace("80", "90"))
+    rig.feed([91, 92], start=3)
+    assert rig.query(EPISODES) == [(1, 85, "retracted"), (3, 91, "firing")]
+
+
+def test_climate_readings_are_stored_and_alerted_on(make_rig):
+    rig = make_rig("[[alert]]\nname = 'cold'\nmetric = 'temperature_c'\nbelow = 36")
+    start = datetime(2025, 3, 1, tzinfo=UTC)
+    for minute, temperature_c in enumerate([37, 30, 37, 35, 34, 37, 37]):
+        rig.report([Reading(start + timedelta(minutes=minute), temperature_c, co2_pct=5)] * 2)
+    assert rig.query("SELECT count(*), min(temperature_c), max(co2_pct) FROM readings") == [(7, 30, 5)]
+    assert rig.query("SELECT vessel, time, value, state FROM alerts") == [
+        (None, "2025-03-01T00:03:00Z", 35, "resolved")
+    ]
