@@ -1,0 +1,154 @@
+"""Time the commands that users call, on simulated 1000 x 1000 frames at 10x: python benchmarks/speed.py"""
+
+import argparse
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.request import urlopen
+
+import psutil
+import zmq
+
+from phasewatch.service.store.database import open_reader
+
+COMMAND = [sys.executable, "-m", "phasewatch"]
+RECIPES = ["--recipe", "proliferation", "--recipe", "count"]
+UM_PER_PX = "0.791"
+CONFIG = f"""
+instrument = [{{ name = "bench", driver = "incucyte", folder = "images", um_per_px = {UM_PER_PX} }}]
+assign = [{{ recipes = ["proliferation", "count"] }}]
+alert = [{{ name = "passage", metric = "confluency_pct", above = 80 }}]
+zmq = {{ publish = "tcp://127.0.0.1:0", replay = "tcp://127.0.0.1:0" }}
+web = {{ listen = "127.0.0.1:0" }}
+"""
+RACK_FRAMES_PER_S = 1.6
+
+
+def timed_s(*arguments: object) -> float:
+    started_s = time.perf_counter()
+    subprocess.run([*COMMAND, *map(str, arguments)], check=True, capture_output=True)
+    return time.perf_counter() - started_s
+
+
+def lay_out(pictures: list[Path], folder: Path, count: int, wells: int) -> None:
+    """Link `count` frames into `folder`, dated long ago so that they are backlog."""
+    folder.mkdir(parents=True)
+    for number in range(count):
+        hour, well = divmod(number, wells)
+        name = f"V{well // 96}_{'ABCDEFGH'[well % 96 // 12]}{well % 12 + 1}_1_{hour // 24:02}d{hour % 24:02}h00m.png"
+        os.link(pictures[number % len(pictures)], folder / name)
+
+
+class Daemon:
+    def __init__(self, home: Path, process: psutil.Popen) -> None:
+        self.home, self.process = home, process
+
+    def value(self, sql: str) -> float:
+        with open_reader(self.home / "results.db") as store:
+            return store.value(sql)
+
+    def wait_until(self, sql: str) -> None:
+        while not self.value(sql):
+            time.sleep(0.1)
+
+    def family(self) -> list[psutil.Process]:
+        return [self.process, *self.process.children(recursive=True)]
+
+    def cpu_s(self) -> float:
+        return sum(sum(process.cpu_times()[:2]) for process in self.family())
+
+    def latencies_ms(self, pictures: list[Path], vessel: str, count: int = 40) -> str:
+        """From closing a file to its message, at the pace of a full rack."""
+        latencies = []
+        with zmq.Context.instance().socket(zmq.SUB) as socket:
+            socket.subscribe(f"result/bench/{vessel}/")
+            socket.connect(self.value("SELECT value FROM meta WHERE key = 'publish'"))
+            for hour in range(count):
+                time.sleep(max(1 / RACK_FRAMES_PER_S - sum(latencies[-1:]) / 1000, 0))
+                name = f"{vessel}_A1_1_{hour // 24:02}d{hour % 24:02}h00m.png"
+                shutil.copyfile(pictures[hour % len(pictures)], self.home / "images" / name)
+                closed_s = time.perf_counter()
+                while json.loads(socket.recv_multipart()[1])["file"] != name:
+                    pass
+                latencies.append(1000 * (time.perf_counter() - closed_s))
+        return f"median {statistics.median(latencies):.0f} ms, p95 {statistics.quantiles(latencies, n=20)[-1]:.0f} ms"
+
+
+@contextmanager
+def running(home: Path) -> Iterator[Daemon]:
+    (home / "phasewatch.toml").write_text(CONFIG)
+    started_s = time.perf_counter()
+    with psutil.Popen([*COMMAND, "run"], cwd=home, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            next(line for line in process.stderr if "ready:" in line)
+            print(f"  ready in {time.perf_counter() - started_s:.1f} s")
+            yield Daemon(home, process)
+        finally:
+            process.terminate()
+
+
+def throughput(daemon: Daemon, frames: int) -> str:
+    newest = "SELECT coalesce(max(id), 0) FROM result"
+    daemon.wait_until(newest)
+    started_s, before = time.perf_counter(), daemon.value(newest)
+    daemon.wait_until(f"SELECT ({newest}) >= {before + 2 * frames}")
+    return f"{(daemon.value(newest) - before) / 2 / (time.perf_counter() - started_s):.1f} frames/s"
+
+
+def main(scratch: Path, backlog: int) -> None:
+    experiment = ["--vessels", 1, "--wells", 2, "--size-px", 1000, "--interval", "5h", "--no-truth-masks"]
+    timed_s("simulate", scratch / "rack", *experiment)
+    pictures = sorted(scratch.glob("rack/Plate-1/*/*.png"))
+    for picture in pictures:
+        os.utime(picture, (1e9, 1e9))
+    print(f"--help: {timed_s('--help'):.2f} s")
+    for count, options in ((1, []), (400, []), (400, ["--masks"])):
+        folder = scratch / f"analyze-{count}-{len(options)}"
+        lay_out(pictures, folder / "images", count, wells=10)
+        took_s = timed_s("analyze", folder / "images", *RECIPES, "--um-per-px", UM_PER_PX, "--out", folder, *options)
+        kb_per_frame = (folder / "results.db").stat().st_size / count / 1000
+        print(
+            f"analyze {count} {' '.join(options)}: {took_s:.1f} s, {count / took_s:.1f} frames/s, {kb_per_frame:.1f} KB each"
+        )
+
+    print("daemon, 400 frames:")
+    lay_out(pictures, scratch / "small/images", 400, wells=10)
+    with running(scratch / "small") as daemon:
+        print(f"  {throughput(daemon, 350)}")
+        daemon.wait_until("SELECT count(*) = 800 FROM result")
+        print(f"  file to message: {daemon.latencies_ms(pictures, 'Live')}")
+        print(f"  memory: {sum(process.memory_info().rss for process in daemon.family()) / 1e6:.0f} MB")
+        before_s = daemon.cpu_s()
+        time.sleep(20)
+        print(f"  idle: {100 * (daemon.cpu_s() - before_s) / 20:.1f}% of a core")
+
+    print(f"daemon, backlog of {backlog} frames in one folder:")
+    home = scratch / "large"
+    lay_out(pictures, home / "images", backlog, wells=2880)
+    print(f"  scan: {timed_s('scan', home / 'images'):.1f} s")
+    with running(home) as daemon:
+        daemon.wait_until(f"SELECT max(id) >= {backlog} FROM file")
+        print(f"  {throughput(daemon, 400)}")
+        print(f"  file to message: {daemon.latencies_ms(pictures, 'Live')}")
+        started_s = time.perf_counter()
+        urlopen(daemon.value("SELECT value || '/metrics' FROM meta WHERE key = 'web'")).read()
+        print(f"  /metrics: {1000 * (time.perf_counter() - started_s):.0f} ms")
+        print(f"  status: {timed_s('status', '--store', home / 'results.db'):.1f} s")
+    print("its restart:")
+    with running(home):
+        pass
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--backlog", type=int, default=100_000, help="frames in the large folder")
+    with tempfile.TemporaryDirectory() as folder:
+        main(Path(folder), parser.parse_args().backlog)
