@@ -83,7 +83,7 @@ def quality_flags(
     cover = np.count_nonzero(mask) / mask.size / lit_share
     sample = _sample(image)
     sample = sample[cv2.resize(frame.field.view(np.uint8), sample.shape[::-1], interpolation=cv2.INTER_NEAREST) > 0]
-    faults = {
+    faults: dict[str, bool | np.bool_] = {
         flags.BORDER_LEFT_OUT: lit_share < 1,
         flags.OBSCURED: lit_share < MIN_FIELD_SHARE,
         flags.SATURATED: np.count_nonzero(sample == frame.value_range[1]) > SATURATED_SHARE * sample.size,

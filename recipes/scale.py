@@ -13,17 +13,22 @@ from phasewatch.recipes.working import MIN_SIDE_PX, to_working_frame, working_sh
 TRIAL_UM_PER_PX = (0.25, 0.5, 1.0, 2.0, 4.0)
 CROP_SIDE_PX = 288
 """At the working scale."""
-USUAL_LOG_SIZE = 0.4
-"""A cell of about 1,400 µm²."""
+USUAL_LOG_SIZE = 0.2
+"""A cell of about 900 µm²."""
 MIN_CLARITY = 0.3
-MIN_CLEAR_CELLS = 8
-"""Cells times clarity: three clear cells are enough, and so are thirty vague ones."""
+MIN_CLEAR_CELLS = 6
+"""Cells times clarity, over all probes: a few clear cells are enough, and so are twenty vague ones."""
+AMPLE_CELLS = 25
 STEPS_PER_DOUBLING = 2
 
 
 class Probe(NamedTuple):
     um_per_px: float
-    """The pixel size that would give the cells the usual size."""
+    """Halfway from the trial to the pixel size that would give the cells the usual size.
+
+    The network loses sheets of small cells that are enlarged all the way, and reads clumps as one large cell.
+    """
+    cells: float
     clarity: float
     """Mean log odds times mean flow. Both fall off within a factor of two or three of the right scale."""
 
@@ -31,13 +36,14 @@ class Probe(NamedTuple):
 def estimate_um_per_px(image: NDArray[Any]) -> float | None:
     """The pixel size at which to measure the image, in steps of √2, or None if it shows too few cells.
 
-    This is no calibration: cells twice the usual width give half the true pixel size.
+    This is no calibration: large cells give less than the true pixel size, and small cells more.
     """
     probes = [probe for trial in TRIAL_UM_PER_PX if (probe := _probe(image, trial))]
-    if not probes:
+    if sum(probe.cells * probe.clarity for probe in probes) < MIN_CLEAR_CELLS:
         return None
-    sizes, clarities = np.array(probes).T
-    doublings = float(np.average(np.log2(sizes), weights=clarities**6))
+    sizes, cells, clarities = np.array(probes).T
+    # A monolayer that is shrunk too far looks like a few very clear cells, so their number counts too.
+    doublings = float(np.average(np.log2(sizes), weights=clarities**4 * np.minimum(cells, AMPLE_CELLS) ** 1.5))
     return round(math.pow(2, round(doublings * STEPS_PER_DOUBLING) / STEPS_PER_DOUBLING), 3)
 
 
@@ -52,11 +58,11 @@ def _probe(image: NDArray[Any], um_per_px: float) -> Probe | None:
     log_size = maps.log_size[mask & (maps.logit > 2) & (maps.membership > 0.6)]
     if not log_size.size:
         return None
-    cells = np.exp(-2 * log_size).sum() / 100
+    cells = float(np.exp(-2 * log_size).sum()) / 100
     clarity = float(maps.logit[mask].mean() * np.hypot(maps.flow_x[mask], maps.flow_y[mask]).mean())
-    if clarity < MIN_CLARITY or cells * clarity < MIN_CLEAR_CELLS:
+    if clarity < MIN_CLARITY:
         return None
-    return Probe(um_per_px * math.exp(USUAL_LOG_SIZE - float(np.median(log_size))), clarity)
+    return Probe(um_per_px * math.exp((USUAL_LOG_SIZE - float(np.median(log_size))) / 2), cells, clarity)
 
 
 def _busiest_crop(image: NDArray[Any], side: int) -> NDArray[Any]:

@@ -22,7 +22,7 @@ FEATURELESS_PENALTY = 6.0
 """Log odds taken from a place with no texture at all."""
 
 CROWD_WINDOW_PX = 81
-CROWD_COVERS = (0.4, 0.7)
+CROWD_COVERS = (0.45, 0.7)
 CROWD_BONUS = 0.5
 """Log odds added as the local cover rises through `CROWD_COVERS`."""
 
