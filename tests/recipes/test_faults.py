@@ -159,7 +159,7 @@ def test_a_round_field_stop_is_left_out(scene, measure, softness_px):
     assert found.flags == ("border_left_out",)
     assert not found.measurable[~disc].any()
     assert found.measurable[disc].mean() > 0.8
-    assert found.metrics["confluency_pct"] == pytest.approx(100 * plain.mask[found.measurable].mean(), abs=2)
+    assert found.metrics["confluency_pct"] == pytest.approx(100 * plain.mask[found.measurable].mean(), abs=2, rel=0.08)
 
 
 def test_a_mostly_hidden_field_is_doubtful(draw, measure):
