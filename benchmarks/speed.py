@@ -116,7 +116,7 @@ def main(scratch: Path, backlog: int) -> None:
         took_s = timed_s("analyze", folder / "images", *RECIPES, "--um-per-px", UM_PER_PX, "--out", folder, *options)
         kb_per_frame = (folder / "results.db").stat().st_size / count / 1000
         print(
-            f"analyze {count} {' '.join(options)}: {took_s:.1f} s, {count / took_s:.1f} frames/s, {kb_per_frame:.1f} KB each"
+            "analyze", count, *options, f"in {took_s:.1f} s: {count / took_s:.1f} frames/s, {kb_per_frame:.1f} KB each"
         )
 
     print("daemon, 400 frames:")

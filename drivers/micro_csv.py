@@ -7,7 +7,9 @@ import csv
 import json
 import math
 import posixpath
+import re
 import time
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -49,10 +51,23 @@ class Row(NamedTuple):
     magnification: str
     channel: str
 
+    @property
+    def objective(self) -> float | None:
+        return number(self.magnification.lower().strip("x"))
+
+
+class Place(NamedTuple):
+    xy_um: tuple[float, float]
+    magnification: float | None
+
 
 def number(text: str) -> float | None:
+    """With either decimal mark, and any grouping of thousands. None if it is no number, or `1,000`, which is two."""
+    text = re.sub(r"[\s']", "", unicodedata.normalize("NFKC", text)).replace("\N{MINUS SIGN}", "-")
+    if re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", text):
+        return None
     try:
-        value = float(text.replace(",", "."))
+        value = float(re.sub(r"[.,](?=.*[.,])", "", text).replace(",", "."))
     except ValueError:
         return None
     return value if math.isfinite(value) else None
@@ -83,8 +98,8 @@ class MicroCsv:
         self._wanted = [self._columns.get(_heading_key(getattr(headings, name))) for name in Row._fields[1:]]
         self._by_file: dict[str, Row] = {}
         self._newest_first = self._rows(range(len(self._lines) - 1, self._first - 1, -1))
-        self._sites: list[Row] = []
-        self._oldest_first = self.rows_from(0)
+        self._sites: list[Place] = []
+        self._places = filter(None, map(_place_of, self.rows_from(0)))
 
     def row_of(self, file: str) -> Row | None:
         """The last row that lists `file`."""
@@ -103,10 +118,14 @@ class MicroCsv:
 
     def site_of(self, row: Row) -> int:
         """Stage positions are numbered from 1 as they first appear, which later rows cannot change."""
-        while (site := self._known_site(row)) is None:
+        if (place := _place_of(row)) is None:
+            raise NotAFrame(
+                f"micro.csv, line {row.line + 1}: the position {row.x!r}, {row.y!r} is not two clear numbers"
+            )
+        while (site := self._known_site(place)) is None:
             if len(self._sites) == MAX_SITES:
                 raise NotAFrame(f"micro.csv has more than the limit of {MAX_SITES} stage positions")
-            self._sites.append(next(other for other in self._oldest_first if self._known_site(other) is None))
+            self._sites.append(next(other for other in self._places if self._known_site(other) is None))
         return site
 
     def vessel_facts(self) -> dict[str, str]:
@@ -118,10 +137,9 @@ class MicroCsv:
         facts = {fact: given.get(_heading_key(getattr(self._headings, fact))) for fact in VESSEL_FACTS}
         return {fact: value for fact, value in facts.items() if value}
 
-    def _known_site(self, row: Row) -> int | None:
-        place = _place_um(row)
+    def _known_site(self, place: Place) -> int | None:
         for site, first in enumerate(self._sites, 1):
-            if first.magnification == row.magnification and math.dist(_place_um(first), place) < SAME_SITE_UM:
+            if first.magnification == place.magnification and math.dist(first.xy_um, place.xy_um) < SAME_SITE_UM:
                 return site
         return None
 
@@ -147,5 +165,6 @@ class MicroCsv:
                 yield Row(line, posixpath.normpath(file.replace("\\", "/")), *rest)
 
 
-def _place_um(row: Row) -> tuple[float, float]:
-    return number(row.x) or 0, number(row.y) or 0
+def _place_of(row: Row) -> Place | None:
+    x_um, y_um = (number(row.x), number(row.y)) if row.x or row.y else (0, 0)
+    return None if x_um is None or y_um is None else Place((x_um, y_um), row.objective)

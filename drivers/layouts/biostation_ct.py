@@ -11,7 +11,7 @@ from pydantic import Field, field_validator
 
 from phasewatch.drivers.files import stamp_of
 from phasewatch.drivers.layout import IndexUpdate, Layout, NotAFrame
-from phasewatch.drivers.micro_csv import Headings, MicroCsv, Row, number
+from phasewatch.drivers.micro_csv import Headings, MicroCsv, Row
 from phasewatch.drivers.options import FolderOptions
 from phasewatch.drivers.protocol import Clock, Description, Identity, Stamp
 from phasewatch.drivers.times import parse_time, time_spellings, utc_candidates_ms, utc_ms
@@ -53,7 +53,7 @@ class BioStationCt(Layout):
 
     def __init__(self, options: BioStationOptions) -> None:
         super().__init__(options)
-        self._um_per_px = UM_PER_PX | options.objectives
+        self._um_per_px = {float(power): size for power, size in (UM_PER_PX | options.objectives).items()}
         self._parsed = lru_cache(maxsize=8)(self._parse)
         self._read_up_to: dict[PurePosixPath, tuple[Stamp, int, int]] = {}
 
@@ -70,7 +70,6 @@ class BioStationCt(Layout):
             raise NotAFrame(f"not listed in {index}")
         vessel, folders, well, point = self._place(index.parent)
         position, flags = self._instant(table, row, stamp)
-        magnification = number(row.magnification.lower().strip("x"))
         return self.identity(
             vessel=vessel,
             folders=folders,
@@ -79,7 +78,7 @@ class BioStationCt(Layout):
             clock=Clock.CALENDAR,
             position=position,
             channel=row.channel,
-            um_per_px=self._um_per_px.get(round(magnification or 0)),
+            um_per_px=self._um_per_px.get(row.objective or 0),
             flags=flags,
         )
 

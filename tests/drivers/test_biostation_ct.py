@@ -55,6 +55,7 @@ def with_column(index, change):
         pytest.param({"preamble": [["Tiling"], [], ["Width", '"2"'], ["Height", '"1"']]}, id="preamble"),
         pytest.param({"separator": ",", "encoding": "utf-8-sig"}, id="saved by a spreadsheet"),
         pytest.param({"separator": ";", "rows": with_column(2, lambda x: x.replace(".", ","))}, id="decimal commas"),
+        pytest.param({"rows": with_column(2, lambda x: f"{x[0]},{x[1:]}")}, id="grouped thousands"),
         pytest.param({"headings": [f'"{heading.upper()} "' for heading in MICRO_HEADINGS]}, id="quoted capitals"),
         pytest.param({"rows": [ROWS[0], [], ["ragged"], [""] * 6, *ROWS[1:]]}, id="empty and ragged rows"),
         pytest.param({"rows": with_column(0, lambda name: f"images\\{name}")}, id="subfolder"),
@@ -91,6 +92,13 @@ def test_an_ambiguous_date_is_not_guessed(tmp_path):
     (reason,) = [skipped.reason for skipped in scan(tmp_path).of(Skipped) if skipped.reason]
     assert "03 January 2025 or 01 March 2025" in reason
     assert frames(tmp_path, time_format="%d/%m/%Y %H:%M", objectives={"4": 2}) == [("1", "03-01 09:00:00", 2)]
+
+
+@pytest.mark.parametrize("x", ["n/a", "", "NaN", "1,000"])
+def test_an_unclear_position_is_not_guessed(tmp_path, x):
+    write(tmp_path / "Plate/A1", [*ROWS, ["odd.png", "2025/03/01 14:00", x, "2000", 10, "Ph"]])
+    assert frames(tmp_path) == EXPECTED
+    assert "line 5: the position" in scan(tmp_path).files["Plate/A1/odd.png"].reason
 
 
 def test_the_order_of_rows_settles_a_clock_change(tmp_path):
