@@ -2,13 +2,26 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from phasewatch.recipes.observation import Observation
 from phasewatch.settings import Settings
+
+if TYPE_CHECKING:
+    from phasewatch.recipes.network import Maps
+    from phasewatch.recipes.working import WorkingFrame
+
+
+@dataclass(frozen=True)
+class Scene:
+    """All that a worker has of a frame. None of it is stored."""
+
+    image: NDArray[Any]
+    frame: "WorkingFrame"
+    maps: "Maps"
 
 
 @dataclass(frozen=True)
@@ -23,6 +36,9 @@ class Step:
     """The assay's own flags, beyond the observation's."""
     state: bytes | None = None
     """What the next frame of the series needs. Plain data: it is stored."""
+    points: Mapping[str, NDArray[Any]] | None = None
+    """Columns with a row for each tracked cell: `track`, `parent` (0 for none), and the assay's `point_metrics` and
+    `track_metrics`. NaN is what cannot be measured."""
 
 
 class Assay(Settings):
@@ -34,6 +50,17 @@ class Assay(Settings):
     """Whether the mask must be partitioned into single cells."""
     stateful: ClassVar[bool] = False
     """Whether a frame's result depends on earlier frames."""
+
+    doubtful_flags: ClassVar[frozenset[str]] = frozenset()
+    """Those of its own flags that make a result `doubtful`."""
+    point_metrics: ClassVar[tuple[str, ...]] = ()
+    """What it measures of each tracked cell in each frame: columns of the view `tracks`."""
+    track_metrics: ClassVar[tuple[str, ...]] = ()
+    """What it measures of each track so far. A track's last values are its row of the view `track_summaries`."""
+
+    def refine(self, observation: Observation, scene: Scene) -> Observation:
+        """The assay's own heavy, stateless work, done in a worker on every frame that is not blank."""
+        return observation
 
     def advance(self, state: bytes | None, observation: Observation, time_s: float | None) -> Step:
         """Measure the next frame of a series.

@@ -3,7 +3,8 @@
 import json
 import struct
 import zlib
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import cv2
@@ -11,9 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phasewatch.errors import UserError
+from phasewatch.recipes.packing import pack, unpack
 
 FORMAT = 1
-PREFIX = struct.Struct("<BI")  # format, length of the JSON header
+PREFIX = struct.Struct("<BII")  # format, length of the JSON header, length of the runs
 MIN_SMOOTHED_ZOOM = 1.5
 OUTLINE_SIGMA_PX = 0.7
 OUTLINE_LEVELS = np.arange(96, 160)
@@ -31,6 +33,8 @@ class Observation:
     measurable: NDArray[np.bool_]
     """Where the culture can be seen: nowhere in a blank frame. No cell lies outside it."""
     flags: tuple[str, ...] = ()
+    layers: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    """What else the assay keeps of the frame, in any shape."""
 
     @property
     def grid_px_um2(self) -> float | None:
@@ -72,20 +76,22 @@ class Observation:
         planes = np.ascontiguousarray(runs.view(np.uint8).reshape(2, -1, 4).transpose(0, 2, 1))
         fields = [self.image_shape, self.cells.shape, self.um_per_px, self.flags]
         header = json.dumps(fields, separators=(",", ":")).encode()
-        return PREFIX.pack(FORMAT, len(header)) + header + zlib.compress(planes.tobytes())
+        packed_runs, layers = zlib.compress(planes.tobytes()), pack(self.layers) if self.layers else b""
+        return PREFIX.pack(FORMAT, len(header), len(packed_runs)) + header + packed_runs + layers
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
-        version, header_size = PREFIX.unpack_from(data)
+        version, header_size, runs_size = PREFIX.unpack_from(data)
         if version != FORMAT:
             raise UserError(f"a stored observation has format {version}, and this Phasewatch reads {FORMAT}; upgrade")
         end = PREFIX.size + header_size
         image_shape, grid_shape, um_per_px, flags = json.loads(data[PREFIX.size : end])
-        planes = np.frombuffer(zlib.decompress(data[end:]), np.uint8).reshape(2, 4, -1)
+        planes = np.frombuffer(zlib.decompress(data[end : end + runs_size]), np.uint8).reshape(2, 4, -1)
         values, lengths = np.stack(list(planes.transpose(1, 0, 2)), axis=-1).view("<i4")[..., 0]
         cells = np.repeat(np.maximum(values - 1, 0), lengths).reshape(grid_shape)
         measurable = np.repeat(values > 0, lengths).reshape(grid_shape)
-        return cls(tuple(image_shape), um_per_px, cells, measurable, tuple(flags))
+        layers = unpack(packed) if (packed := data[end + runs_size :]) else {}
+        return cls(tuple(image_shape), um_per_px, cells, measurable, tuple(flags), layers)
 
 
 def _enlarged_smoothly(mask: NDArray[np.bool_], shape: tuple[int, int]) -> NDArray[np.bool_]:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from phasewatch.errors import UserError
 from phasewatch.recipes import flags
+from phasewatch.recipes.assay import Scene
 from phasewatch.recipes.detection import Segmentation, Teaching, hash_of_model
 from phasewatch.recipes.network import predict
 from phasewatch.recipes.observation import Observation
@@ -69,5 +70,6 @@ def _observe_with(
         mask, found = segmented[recipe.segmentation]
         needs_cells = recipe.assay.needs_cells
         cells = partition(maps, mask, frame.field, recipe.partition) if needs_cells else mask.astype(np.int32)
-        observations[recipe] = Observation(image.shape, um_per_px, cells, frame.field, found)
+        observation = Observation(image.shape, um_per_px, cells, frame.field, found)
+        observations[recipe] = recipe.assay.refine(observation, Scene(image, frame, maps))
     return observations

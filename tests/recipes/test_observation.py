@@ -78,3 +78,16 @@ def test_the_cell_table_marks_cut_cells_and_may_be_empty(three_cells):
     assert cell_table(three_cells, image)["cut_by_border"].tolist() == [False, True, True]
     empty = Observation(image.shape, None, three_cells.cells * 0, three_cells.measurable)
     assert {len(column) for column in cell_table(empty, image).values()} == {0}
+
+
+def test_layers_are_stored_exactly():
+    layers = {
+        "picture": np.arange(12, dtype=np.uint8).reshape(3, 4).T,
+        "none": np.zeros((0, 2)),
+        "one": np.float32(1.5),
+    }
+    cells = np.zeros((4, 4), np.int32)
+    stored = Observation.from_bytes(Observation((8, 8), None, cells, cells == 0, layers=layers).to_bytes())
+    assert {name: (layer.dtype, layer.tolist()) for name, layer in stored.layers.items()} == {
+        name: (layer.dtype, layer.tolist()) for name, layer in layers.items()
+    }
