@@ -6,7 +6,8 @@ from pathlib import Path
 
 from phasewatch.drivers.protocol import Driver, Finding
 from phasewatch.errors import UserError
-from phasewatch.service.export import MaskWriter, write_csv
+from phasewatch.service.export.masks import MaskWriter
+from phasewatch.service.export.table import write_csv
 from phasewatch.service.ledger import queue
 from phasewatch.service.ledger.intake import Intake, register
 from phasewatch.service.ledger.sink import LedgerSink

@@ -8,10 +8,20 @@ from typing import Annotated
 import typer
 
 from phasewatch.errors import UserError
-from phasewatch.service.cli import analyze, demo, init, run, scan, simulate, status, tail
+from phasewatch.service.cli import analyze, demo, export, init, run, scan, simulate, status, tail
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (demo.demo, run.run, analyze.analyze, simulate.simulate, scan.scan, status.status, tail.tail, init.init):
+for command in (
+    demo.demo,
+    init.init,
+    scan.scan,
+    run.run,
+    status.status,
+    tail.tail,
+    analyze.analyze,
+    export.export,
+    simulate.simulate,
+):
     app.command()(command)
 
 

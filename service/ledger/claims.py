@@ -2,8 +2,8 @@
 
 from phasewatch.service.ledger import queue
 from phasewatch.service.store import events
+from phasewatch.service.store.clauses import PATH
 from phasewatch.service.store.database import Row, Store
-from phasewatch.service.store.views import PATH
 
 
 def choose(store: Store, instrument: str, site: Row, position: int, changed_ids: set[int]) -> bool:

@@ -86,11 +86,17 @@ class Jobs:
             [site["id"], position],
         )
         version_had = {row["recipe"]: row["recipe_id"] for row in had}
-        due = {row["recipe"]: row["recipe_id"] for row in had if row["stale"]}
+        stale = {row["recipe"] for row in had if row["stale"]}
+        # A recipe that is no longer planned still gets corrections, unless they would ripple through its series.
+        due = {
+            name: version_had[name]
+            for name in sorted(stale)
+            if not stored_recipe(self._store, version_had[name]).assay.stateful
+        }
         for recipe_id in json.loads(site["plan"]):
             recipe = stored_recipe(self._store, recipe_id)
             outdated = recipe.assay.stateful and version_had.get(recipe.name) != recipe_id
-            if outdated or recipe.name in due or recipe.name not in version_had:
+            if outdated or recipe.name in stale or recipe.name not in version_had:
                 due[recipe.name] = recipe_id
         return tuple(due.values())
 

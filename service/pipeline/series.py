@@ -15,6 +15,7 @@ from phasewatch.service.ledger.runs import starts_new_run
 from phasewatch.service.store import events
 from phasewatch.service.store.database import EARLIEST, LATEST, Row, Store
 from phasewatch.service.store.recipes import stored_recipe
+from phasewatch.service.store.tracks import add_points
 
 CHECKPOINT_EVERY_FRAMES = 16
 RESULT_COLUMNS = (
@@ -47,26 +48,30 @@ class Series:
 
     def catch_up(self) -> None:
         """Advance each stateful recipe from its newest checkpoint, as far as the first frame that is still queued."""
-        store, site_id = self._store, self.site["id"]
         for recipe_id in json.loads(self.site["plan"]):
-            if not stored_recipe(store, recipe_id).assay.stateful:
-                continue
-            key = {"site_id": site_id, "recipe_id": recipe_id}
-            of_series = "site_id = :site_id AND recipe_id = :recipe_id"
-            newest = store.row(f"SELECT * FROM checkpoint WHERE {of_series} ORDER BY position DESC LIMIT 1", key)
-            position, frames, state = (newest[2], newest[3], newest[4]) if newest else (EARLIEST, 0, None)
-            queued = store.value("SELECT min(position) FROM queue WHERE site_id = ?", [site_id])
-            due = f"SELECT id FROM observation WHERE {of_series} AND position > :after AND position < :before"
-            span = {"after": position, "before": LATEST if queued is None else queued}
-            for (observation_id,) in store.rows(f"{due} ORDER BY position", key | span):
-                row = store.get("observation", observation_id)
-                state = self._advance(
-                    row, None if starts_new_run(self._vessel["clock"], position, row["position"]) else state
-                )
-                if frames % CHECKPOINT_EVERY_FRAMES:
-                    self._forget_state("recipe_id = ? AND position = ?", [recipe_id, position])
-                position, frames = row["position"], frames + 1
-                store.insert("checkpoint", {**key, "position": position, "frames": frames, "state": state})
+            if stored_recipe(self._store, recipe_id).assay.stateful:
+                self._catch_up({"site_id": self.site["id"], "recipe_id": recipe_id})
+
+    def _catch_up(self, key: dict[str, int]) -> None:
+        store, of_series = self._store, "site_id = :site_id AND recipe_id = :recipe_id"
+        newest = f"SELECT position, frames, state FROM checkpoint WHERE {of_series} ORDER BY position DESC LIMIT 1"
+        position, frames, state = store.row(newest, key) or (EARLIEST, 0, None)
+        queued = store.value("SELECT min(position) FROM queue WHERE site_id = :site_id", key)
+        span = {"after": position, "before": LATEST if queued is None else queued, "frames": frames}
+        store.run(f"DELETE FROM point WHERE {of_series} AND frame > :frames", key | span)
+        due = f"SELECT id FROM observation WHERE {of_series} AND position > :after AND position < :before"
+        for (observation_id,) in store.rows(f"{due} ORDER BY position", key | span):
+            row = store.get("observation", observation_id)
+            if frames % CHECKPOINT_EVERY_FRAMES:
+                self._forget_state("recipe_id = ? AND position = ?", [key["recipe_id"], position])
+            if starts_new_run(self._vessel["clock"], position, row["position"]):
+                state = None
+            position, frames = row["position"], frames + 1
+            if step := self._advance(row, state):
+                state = step.state
+                if step.points:
+                    add_points(store, {**key, "frame": frames, "position": position}, step.points)
+            store.insert("checkpoint", {**key, "position": position, "frames": frames, "state": state})
 
     def replay_all(self) -> None:
         self._forget_state("1", [])
@@ -108,26 +113,27 @@ class Series:
     def _forget_state(self, where: str, parameters: list[int]) -> None:
         self._store.run(f"DELETE FROM checkpoint WHERE site_id = ? AND {where}", [self.site["id"], *parameters])
 
-    def _advance(self, row: Row, state: bytes | None) -> bytes | None:
-        """Write the result of an observation, and return the state after it."""
-        flags, reason, metrics = list(filter(None, row["flags"].split(","))), row["failure"], {}
+    def _advance(self, row: Row, state: bytes | None) -> Step | None:
+        """Write the result of an observation. There is no step if it failed."""
+        assay = stored_recipe(self._store, row["recipe_id"]).assay
+        flags, reason, metrics, step = list(filter(None, row["flags"].split(","))), row["failure"], "{}", None
         if reason is None:
             try:
                 observation = Observation.from_bytes(row["data"])
-                assay = stored_recipe(self._store, row["recipe_id"]).assay
-                step = assay.advance(state, observation, self._time_s(row["position"]))
-                metrics = json.loads(json.dumps(step.metrics, allow_nan=False))
+                step = assay.advance(state, observation, time_s_of(self._vessel, row["position"]))
+                metrics = json.dumps(step.metrics, allow_nan=False)
             except Exception as error:  # the frame fails, and the run goes on
                 log.exception("%s failed on a frame", row["recipe"])
-                reason = f"the analysis failed: {error!r}"
+                reason, step = f"the analysis failed: {error!r}", None
             else:
-                flags, state = [*observation.flags, *step.flags, *flags], step.state
+                flags = [*observation.flags, *step.flags, *flags]
                 if self._on_step:
                     self._on_step(row, observation, step)
-        status = "failed" if reason else "doubtful" if {*DOUBTFUL, CHANNEL_ASSUMED}.intersection(flags) else "ok"
-        found = {"status": status, "flags": ",".join(flags), "reason": reason, "metrics": json.dumps(metrics)}
+        doubtful = {*DOUBTFUL, *assay.doubtful_flags, CHANNEL_ASSUMED}.intersection(flags)
+        status = "failed" if reason else "doubtful" if doubtful else "ok"
+        found = {"status": status, "flags": ",".join(flags), "reason": reason, "metrics": metrics}
         self._write({**row, **found}, current=True)
-        return state
+        return step
 
     def _write(self, values: dict[str, Any], *, current: bool) -> None:
         """Make this the frame's newest revision, unless it says what the last one said."""
@@ -146,7 +152,9 @@ class Series:
         events.announce(store, "result", "result.id = ?", [result_id])
         self.written.append((values["position"], values["status"]))
 
-    def _time_s(self, position: int) -> float | None:
-        if self._vessel["clock"] != Clock.INDEX:
-            return position / 1000
-        return position * self._vessel["interval_ms"] / 1000 if self._vessel["interval_ms"] else None
+
+def time_s_of(vessel: Row, position: int) -> float | None:
+    """A frame's time, as an assay is given it."""
+    if vessel["clock"] != Clock.INDEX:
+        return position / 1000
+    return position * vessel["interval_ms"] / 1000 if vessel["interval_ms"] else None

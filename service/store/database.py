@@ -89,7 +89,9 @@ def open_reader(path: Path) -> Iterator[Store]:
 @contextmanager
 def open_writer(path: Path, *, durable: bool = True) -> Iterator[Store]:
     """Open or create a store, as its only writer. Unless `durable`, a power cut may damage it."""
-    from phasewatch.service.store.views import views  # readers are spared loading the assays
+    # Readers are spared loading the assays.
+    from phasewatch.service.store.tracks import add_metric_columns, track_views
+    from phasewatch.service.store.views import views
 
     with sole_writer(path), _explained(path), closing(Store(path, writable=True)) as store:
         _check_format(store, may_be_new=True)
@@ -100,7 +102,8 @@ def open_writer(path: Path, *, durable: bool = True) -> Iterator[Store]:
         store.run("PRAGMA foreign_keys = ON")
         migrations.apply(store.db)
         with store.transaction():
-            for name, select in views().items():
+            add_metric_columns(store)
+            for name, select in (views() | track_views()).items():
                 store.db.create_view(name, select, replace=True)
         yield store
 

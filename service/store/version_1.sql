@@ -162,6 +162,17 @@ CREATE TABLE result (
     UNIQUE (site_id, position, recipe, revision)
 );
 
+-- A tracked cell in one frame. Each metric of the assays adds a column.
+CREATE TABLE point (
+    site_id INTEGER NOT NULL,
+    recipe_id INTEGER NOT NULL,
+    frame INTEGER NOT NULL, -- as in checkpoint.frames
+    track INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    parent INTEGER NOT NULL,
+    PRIMARY KEY (site_id, recipe_id, frame, track)
+) WITHOUT ROWID;
+
 CREATE TABLE reading (
     instrument_id INTEGER NOT NULL REFERENCES instrument,
     position INTEGER NOT NULL,

@@ -2,46 +2,19 @@
 
 from phasewatch.drivers.protocol import READING_METRICS
 from phasewatch.recipes.assays import ASSAYS
+from phasewatch.service.store.clauses import PATH, SITE, elapsed_h, join_run, rfc3339, time_of, when
 
 CONTRACT_METRICS = ("confluency_pct", "cell_area_um2", "cell_count", "wound_area_um2", "wound_closure_pct")
-PATH = "CASE folder.path WHEN '' THEN file.name ELSE folder.path || '/' || file.name END"
 
 
 def measured_metrics() -> list[str]:
     return list(dict.fromkeys(metric for assay in ASSAYS.values() for metric in assay.metrics))
 
 
-def _rfc3339(seconds: str) -> str:
-    return f"strftime('%Y-%m-%dT%H:%M:%SZ', {seconds}, 'unixepoch')"
-
-
-def _elapsed_ms(position: str) -> str:
-    return f"""CASE vessel.clock WHEN 'elapsed' THEN {position} WHEN 'calendar' THEN {position} - run.first
-        ELSE ({position} - run.first) * vessel.interval_ms END"""
-
-
-def _time(position: str) -> str:
-    calendar = "coalesce(vessel.clock, 'calendar') = 'calendar'"
-    return _rfc3339(f"(CASE WHEN {calendar} THEN {position} ELSE vessel.start_ms + {_elapsed_ms(position)} END) / 1000")
-
-
-def _elapsed_h(position: str) -> str:
-    return f"round(({_elapsed_ms(position)}) / 3600000.0, 6)"
-
-
-def _when(position: str) -> str:
-    return f"{_time(position)} AS time, {_elapsed_h(position)} AS elapsed_h"
-
-
-def _join_run(position: str) -> str:
-    return f"LEFT JOIN run ON run.vessel_id = vessel.id AND {position} BETWEEN run.first AND run.last"
-
-
 def _metrics(table: str, names: tuple[str, ...]) -> str:
     return ", ".join(f"json_extract({table}.metrics, '$.{name}') AS {name}" for name in dict.fromkeys(names))
 
 
-SITE = "CASE WHEN site.name GLOB '*[^0-9]*' THEN site.name ELSE CAST(site.name AS INTEGER) END"
 TIME_FLAG = """CASE WHEN vessel.clock = 'index' AND vessel.interval_ms IS NULL THEN 'no_time'
     WHEN vessel.clock != 'calendar' AND vessel.start_ms IS NULL THEN 'no_start_time' ELSE '' END"""
 
@@ -49,7 +22,7 @@ TIME_FLAG = """CASE WHEN vessel.clock = 'index' AND vessel.interval_ms IS NULL T
 def select_results(extra_columns: str = "") -> str:
     return f"""
         SELECT instrument.name AS instrument, vessel.name AS vessel, site.well, {SITE} AS site,
-            {_when("result.position")}, {PATH} AS file, result.recipe, recipe.version AS recipe_version,
+            {when("result.position")}, {PATH} AS file, result.recipe, recipe.version AS recipe_version,
             result.status, trim(result.flags || ',' || {TIME_FLAG}, ',') AS flags,
             {_metrics("result", (*CONTRACT_METRICS, *measured_metrics()))},
             result.reason, vessel.folder AS vessel_folder, run.number AS run, result.um_per_px,
@@ -57,18 +30,18 @@ def select_results(extra_columns: str = "") -> str:
         FROM result JOIN site ON site.id = result.site_id JOIN vessel ON vessel.id = site.vessel_id
         JOIN instrument ON instrument.id = vessel.instrument_id JOIN recipe ON recipe.id = result.recipe_id
         JOIN file ON file.id = result.file_id JOIN folder ON folder.id = file.folder_id
-        {_join_run("result.position")}"""
+        {join_run("result.position")}"""
 
 
 def select_alerts(extra_columns: str = "") -> str:
     return f"""
         SELECT watch.rule AS name, instrument.name AS instrument, vessel.name AS vessel,
-            nullif(watch.well, '') AS well, {_when("alert.position")}, alert.value, alert.state, alert.metric,
-            alert.threshold, {_time("alert.resolved_at")} AS resolved_time,
-            {_elapsed_h("alert.resolved_at")} AS resolved_elapsed_h,
+            nullif(watch.well, '') AS well, {when("alert.position")}, alert.value, alert.state, alert.metric,
+            alert.threshold, {time_of("alert.resolved_at")} AS resolved_time,
+            {elapsed_h("alert.resolved_at")} AS resolved_elapsed_h,
             vessel.folder AS vessel_folder, run.number AS run, alert.id {extra_columns}
         FROM alert JOIN watch ON watch.id = alert.watch_id JOIN instrument ON instrument.id = watch.instrument_id
-        LEFT JOIN vessel ON vessel.id = watch.vessel_id {_join_run("alert.position")}"""
+        LEFT JOIN vessel ON vessel.id = watch.vessel_id {join_run("alert.position")}"""
 
 
 def select_vessels(extra_columns: str = "") -> str:
@@ -87,17 +60,17 @@ def select_runs() -> str:
     return f"""
         SELECT instrument.name AS instrument, vessel.name AS vessel, vessel.folder AS vessel_folder, run.number AS run,
             group_concat(DISTINCT site.well) AS wells, count(DISTINCT site.id) AS sites, count(*) AS frames,
-            {_time("run.first")} AS first_time, {_time("run.last")} AS last_time,
-            {_elapsed_h("run.first")} AS first_elapsed_h, {_elapsed_h("run.last")} AS last_elapsed_h,
+            {time_of("run.first")} AS first_time, {time_of("run.last")} AS last_time,
+            {elapsed_h("run.first")} AS first_elapsed_h, {elapsed_h("run.last")} AS last_elapsed_h,
             group_concat(DISTINCT coalesce(vessel.um_per_px, file.um_per_px, 'unknown')) AS um_per_px,
             json_extract(vessel.facts, '$.recipes') AS recipes
         FROM vessel JOIN instrument ON instrument.id = vessel.instrument_id JOIN site ON site.vessel_id = vessel.id
-        JOIN file ON file.site_id = site.id AND file.chosen {_join_run("file.position")}
+        JOIN file ON file.site_id = site.id AND file.chosen {join_run("file.position")}
         GROUP BY vessel.id, run.number"""
 
 
 def select_faults(extra_columns: str = "") -> str:
-    since = _rfc3339("since_s")
+    since = rfc3339("since_s")
     columns = f"nullif(instrument, '') AS instrument, vessel, well, message, {since} AS since"
     return f"SELECT {columns} {extra_columns} FROM fault"
 
@@ -110,7 +83,7 @@ def views() -> dict[str, str]:
         "vessels": select_vessels(),
         "faults": f"{select_faults()} WHERE active",
         "readings": f"""
-            SELECT instrument.name AS instrument, {_rfc3339("position / 1000")} AS time,
+            SELECT instrument.name AS instrument, {rfc3339("position / 1000")} AS time,
                 {_metrics("reading", READING_METRICS)}
             FROM reading JOIN instrument ON instrument.id = reading.instrument_id""",
         "skipped_files": f"""

@@ -1,0 +1,30 @@
+"""SQL that several views share. A `position` is an expression, on the clock of the joined `vessel` and `run`."""
+
+PATH = "CASE folder.path WHEN '' THEN file.name ELSE folder.path || '/' || file.name END"
+SITE = "CASE WHEN site.name GLOB '*[^0-9]*' THEN site.name ELSE CAST(site.name AS INTEGER) END"
+
+
+def rfc3339(seconds: str) -> str:
+    return f"strftime('%Y-%m-%dT%H:%M:%SZ', {seconds}, 'unixepoch')"
+
+
+def _elapsed_ms(position: str) -> str:
+    return f"""CASE vessel.clock WHEN 'elapsed' THEN {position} WHEN 'calendar' THEN {position} - run.first
+        ELSE ({position} - run.first) * vessel.interval_ms END"""
+
+
+def time_of(position: str) -> str:
+    calendar = "coalesce(vessel.clock, 'calendar') = 'calendar'"
+    return rfc3339(f"(CASE WHEN {calendar} THEN {position} ELSE vessel.start_ms + {_elapsed_ms(position)} END) / 1000")
+
+
+def elapsed_h(position: str) -> str:
+    return f"round(({_elapsed_ms(position)}) / 3600000.0, 6)"
+
+
+def when(position: str) -> str:
+    return f"{time_of(position)} AS time, {elapsed_h(position)} AS elapsed_h"
+
+
+def join_run(position: str) -> str:
+    return f"LEFT JOIN run ON run.vessel_id = vessel.id AND {position} BETWEEN run.first AND run.last"
