@@ -23,6 +23,8 @@ CELL = np.dtype(
         ("spreading_s", "f8"),  # how long lying down takes
         ("crowding", "f8"),  # 0 alone, 1 in a monolayer that has stopped growing
         ("radius_um", "f8"),  # of a disc of the area it would cover alone
+        ("free_s", "f8"),  # in a motility experiment, how long it has lain flat and been pushed by none
+        ("loose", "?"),  # lying in a wound, no part of the sheet
     ]
 )
 Cells = NDArray[np.void]
@@ -36,6 +38,8 @@ SPREADING_AFTER_DIVISION_S = 3600.0
 MEAN_GROWTH = 2 * math.log(2)  # the mean of 2**cycle in a freely growing culture
 SENSING_RADII = 3.0
 FULL_PRESSURE = 1.55
+SETTLING_STEPS = 30
+SETTLING_GIVE = 0.2
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +53,7 @@ class CellLine:
     speed_um_per_h: float = 15.0
     """Root mean square, when spread and alone."""
     persistence_s: float = 5400.0
+    divides: bool = True
 
     @property
     def radius_um(self) -> float:
@@ -61,6 +66,12 @@ class Culture:
     A division ends the mother's ID and gives each daughter a new one. A cell that crosses an edge comes back as a
     stranger, so no ID ever jumps. Time passes in fixed steps: how often one looks changes nothing.
     """
+
+    step_s = STEP_S
+    give = 0.12
+    """The share of their overlap by which each of two cells yields in a step."""
+    turn_rad = 0.05
+    """The most that a cell's long axis turns towards its heading in a step."""
 
     def __init__(self, line: CellLine, side_um: float, seeding_pct: float, rng: np.random.Generator) -> None:
         self.line = line
@@ -75,22 +86,42 @@ class Culture:
         self._cells["axis_rad"] = rng.uniform(0, math.pi, count)
         # The ages of a culture in steady growth, evenly sampled: no waves of division even among few cells.
         self._cells["cycle"] = -np.log2(1 - (rng.permutation(count) + 0.5) / max(count, 1) / 2)
+        self._prepare()
         self._plan_step()
 
     def cells_at(self, elapsed_s: float) -> Cells:
         """A copy of the cells at a time since seeding. Time cannot go back."""
-        steps, rest_s = divmod(elapsed_s, STEP_S)
-        if steps < self._steps:
-            raise ValueError(f"the culture is already past {elapsed_s} s")
-        while self._steps < steps:
-            self._move()
-            self._grow()
-            self._divide()
-            self._plan_step()
-            self._steps += 1
+        steps, rest_s = divmod(elapsed_s, self.step_s)
+        self._advance_to(int(steps))
         cells = self._cells.copy()
         cells["position_um"] += cells["drift_um_per_s"] * rest_s
         return cells
+
+    def _advance_to(self, steps: int) -> None:
+        if steps < self._steps:
+            raise ValueError(f"the culture is already past {steps * self.step_s} s")
+        while self._steps < steps:
+            self._move()
+            if self.line.divides:
+                self._grow()
+                self._divide()
+            self._steps += 1
+            self._plan_step()
+
+    def _prepare(self) -> None:
+        """What is done to the seeded cells before time starts: here, nothing."""
+
+    def _settle(self) -> None:
+        """Lay the cells flat and let them make room for each other."""
+        cells = self._cells
+        cells["spread"] = 1
+        for _ in range(SETTLING_STEPS):
+            moved_um = cells["position_um"] + self._jostle() * self.step_s * SETTLING_GIVE / self.give
+            cells["position_um"] = moved_um % self.side_um % self.side_um
+            self._confine()
+
+    def _confine(self) -> None:
+        """Put back the settling cells that have gone where they may not: here, none."""
 
     def _new_ids(self, count: int) -> NDArray[np.int64]:
         self._next_id += count
@@ -103,27 +134,30 @@ class Culture:
         cells["size"] = self._rng.uniform(0.75, 1.25, count)
         cells["pace"] = self._rng.uniform(0.85, 1.15, count)
         cells["spreading_s"] = spreading_s * self._rng.uniform(0.6, 1.4, count)
-        cells["cycle"] = cells["spread"] = 0
+        cells["cycle"] = cells["spread"] = cells["free_s"] = 0
 
     def _move(self) -> None:
         cells = self._cells
-        moved_um = cells["position_um"] + cells["drift_um_per_s"] * STEP_S
+        moved_um = cells["position_um"] + cells["drift_um_per_s"] * self.step_s
         crossed = ((moved_um < 0) | (moved_um >= self.side_um)).any(axis=1)
         cells["position_um"] = moved_um % self.side_um % self.side_um  # the first can round up to the side itself
         cells["id"][crossed] = self._new_ids(int(crossed.sum()))
         cells["parent"][crossed] = 0
-        memory = math.exp(-STEP_S / self.line.persistence_s)
-        cells["crawl"] = memory * cells["crawl"] + math.sqrt(1 - memory**2) * self._rng.standard_normal((len(cells), 2))
+        self._wander()
         heading_rad = np.arctan2(cells["crawl"][:, 1], cells["crawl"][:, 0])
-        cells["axis_rad"] += 0.05 * np.sin(2 * (heading_rad - cells["axis_rad"]))
+        cells["axis_rad"] += self.turn_rad * np.sin(2 * (heading_rad - cells["axis_rad"]))
+
+    def _wander(self) -> None:
+        cells, memory = self._cells, math.exp(-self.step_s / self.line.persistence_s)
+        cells["crawl"] = memory * cells["crawl"] + math.sqrt(1 - memory**2) * self._rng.standard_normal((len(cells), 2))
 
     def _grow(self) -> None:
         cells = self._cells
         rate_per_s = cells["pace"] / self.line.doubling_time_s
         mitotic = cells["cycle"] >= 1 - MITOSIS_S * rate_per_s
         freedom = np.where(mitotic, 1, 1 - cells["crowding"] ** 3)  # a mitosis that has begun always ends
-        cells["cycle"] += STEP_S * rate_per_s * freedom
-        change = np.where(mitotic, -STEP_S / ROUNDING_S, STEP_S / cells["spreading_s"])
+        cells["cycle"] += self.step_s * rate_per_s * freedom
+        change = np.where(mitotic, -self.step_s / ROUNDING_S, self.step_s / cells["spreading_s"])
         cells["spread"] = np.clip(cells["spread"] + change, 0, 1)
 
     def _divide(self) -> None:
@@ -143,7 +177,14 @@ class Culture:
         self._cells = np.concatenate([self._cells[~dividing], daughters])
 
     def _plan_step(self) -> None:
-        """Work out each cell's size, how crowded it is, and where it goes next."""
+        """Work out where each cell goes next."""
+        cells, pushed_um_per_s = self._cells, self._jostle()
+        vigour = cells["spread"] * (1 - 0.8 * cells["crowding"])
+        speed_um_per_s = vigour * self.line.speed_um_per_h / 3600 / math.sqrt(2)
+        cells["drift_um_per_s"] = pushed_um_per_s + cells["crawl"] * speed_um_per_s[:, None]
+
+    def _jostle(self) -> Floats:
+        """Work out each cell's size and how crowded it is. Returns how its neighbours push it, in µm/s."""
         cells, line = self._cells, self.line
         growth = cells["size"] * 2 ** cells["cycle"] / MEAN_GROWTH
         ball_um, flat_um = line.ball_radius_um * np.cbrt(growth), line.radius_um * np.sqrt(growth)
@@ -166,9 +207,5 @@ class Culture:
         cells["crowding"] = np.minimum(pressure / FULL_PRESSURE * 1.25, 1)
 
         overlap_um = np.maximum(radius_um[one] + radius_um[other] - distance_um, 0)
-        push = 0.12 * overlap_um / distance_um / STEP_S
-        pushed = np.column_stack([total(push * along, -push * along) for along in apart_um.T])
-        vigour = cells["spread"] * (1 - 0.8 * cells["crowding"])
-        cells["drift_um_per_s"] = (
-            pushed + cells["crawl"] * (vigour * line.speed_um_per_h / 3600 / math.sqrt(2))[:, None]
-        )
+        push = self.give * overlap_um / distance_um / self.step_s
+        return np.column_stack([total(push * along, -push * along) for along in apart_um.T])

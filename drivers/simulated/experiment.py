@@ -1,13 +1,16 @@
 """The settings of a simulated experiment."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from phasewatch.settings import DurationS, Settings, suggest
+from phasewatch.drivers.layouts.biostation_ct import UM_PER_PX
+from phasewatch.drivers.simulated.kinds import DESIGNS, Kind, foreign_keys
+from phasewatch.settings import DurationS, Settings, plain_key, suggest
 
 HOUR_S = 3600.0
 DAY_S = 24 * HOUR_S
@@ -15,6 +18,9 @@ MAGNIFICATIONS = (2, 4, 10, 20)
 MAX_FRAMES = 1_000_000
 MAX_PX_PER_MAGNIFICATION = 600  # a wider field could hold more cells than a 16-bit image can number
 MAX_RACK_FIELDS = 100  # of that widest field; every cell in the rack is held in memory
+WOUND_SHARE = 0.4  # of the field, by default
+WIDEST_WOUND_SHARE = 0.8
+LONGEST_DRIFT_UM = 1000.0
 
 
 class Mishap(StrEnum):
@@ -30,6 +36,8 @@ class Mishap(StrEnum):
 class Experiment(Settings):
     """What is grown and how it is imaged. The same settings give the same files, whatever `speed_up` is."""
 
+    kind: Kind = Kind.GROWTH
+    """It sets some of the other defaults; see `DESIGNS`."""
     vessels: int = Field(2, ge=1, le=30)
     wells: int = Field(3, ge=1, le=96)
     """In each vessel."""
@@ -52,11 +60,54 @@ class Experiment(Settings):
     """A folder of real images to play back instead of growing cells."""
     mishaps: tuple[Mishap, ...] = ()
     truth_masks: bool = False
+    division: bool = True
+    stage_jitter_um: float = Field(1, ge=0, le=50)
+    """The standard deviation of each frame's place, along each axis."""
+    wound_width_um: float | None = Field(None, ge=20)
+    """None for `WOUND_SHARE` of the field."""
+    wound_angle_deg: float = Field(0, ge=-180, le=180)
+    """Clockwise from upright."""
+    edge_speed_um_per_h: float = Field(10, ge=0, le=60)
+    speed_um_per_min: float = Field(0.5, ge=0, le=5)
+    """Root mean square, of a free cell."""
+    persistence_s: Annotated[DurationS, Field(alias="persistence")] = 1200.0
+    drift_um_per_h: tuple[float, float] = (0, 0)
+    """Of the stage, in x and y."""
+
+    @property
+    def field_um(self) -> float:
+        return self.size_px * UM_PER_PX[self.magnification]
+
+    @property
+    def first_width_um(self) -> float:
+        """Of the wound."""
+        return self.wound_width_um or WOUND_SHARE * self.field_um
+
+    def identity(self) -> dict[str, Any]:
+        """The settings that decide what the frames show."""
+        left_out = {"speed_up", "start_time"} | foreign_keys(self.kind)
+        names = {name for name, field in Experiment.model_fields.items() if (field.alias or name) not in left_out}
+        return self.model_dump(mode="json", include=names)
 
     @property
     def round_count(self) -> int:
         """Rounds of imaging, the first at seeding. A replay has one per image instead."""
         return int(self.duration_s // self.interval_s) + 1
+
+    @model_validator(mode="before")
+    @classmethod
+    def _suit_kind(cls, table: Any) -> Any:
+        if not isinstance(table, Mapping):
+            return table
+        given = {plain_key(key): value for key, value in table.items()}
+        name = str(given.get("kind", Kind.GROWTH))
+        if name not in list(Kind):
+            raise ValueError(f"unknown kind {name!r}; {suggest(name, map(str, Kind))}")
+        kind = Kind(name)
+        for key in sorted(foreign_keys(kind) & given.keys()):
+            owners = " or ".join(other for other, design in DESIGNS.items() if key in design.own_keys)
+            raise ValueError(f"{key} does not apply to a {kind} experiment; it needs kind {owners}")
+        return {key: value for key, value in DESIGNS[kind].defaults.items() if key not in given} | dict(table)
 
     @field_validator("magnification")
     @classmethod
@@ -65,7 +116,7 @@ class Experiment(Settings):
             raise ValueError(f"must be one of {', '.join(map(str, MAGNIFICATIONS))}")
         return value
 
-    @field_validator("duration_s", "interval_s")
+    @field_validator("duration_s", "interval_s", "persistence_s")
     @classmethod
     def _check_span(cls, value_s: float) -> float:
         if not 1 <= value_s <= 60 * DAY_S:
@@ -120,4 +171,8 @@ class Experiment(Settings):
             raise ValueError(f"vessels x wells x sites is limited to {most_sites} at this size and magnification")
         if site_count * self.round_count > MAX_FRAMES:
             raise ValueError(f"this makes {site_count * self.round_count:,} frames; the limit is {MAX_FRAMES:,}")
+        if self.first_width_um > (widest_um := int(WIDEST_WOUND_SHARE * self.field_um)):
+            raise ValueError(f"wound_width_um is limited to {widest_um} at this size and magnification")
+        if max(map(abs, self.drift_um_per_h)) * self.duration_s / HOUR_S > LONGEST_DRIFT_UM:
+            raise ValueError(f"drift_um_per_h x duration is limited to {LONGEST_DRIFT_UM:.0f} µm")
         return self

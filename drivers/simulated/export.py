@@ -20,10 +20,11 @@ def _line(*fields: object) -> bytes:
 class Export:
     """A folder of vessels. Writing the latest frame again leaves the same bytes."""
 
-    def __init__(self, folder: Path, magnification: int | None, cell_line: str) -> None:
+    def __init__(self, folder: Path, magnification: int | None, cell_line: str, recipe: str | None) -> None:
         self._folder = folder
         self._magnification = magnification
         self._cell_line = cell_line
+        self._recipe = recipe
 
     def write(self, shot: Shot, time: datetime, png: bytes, pause: Callable[[], object]) -> Path:
         """Write an image and its row, and return its path within the folder. `time` is on the instrument's clock."""
@@ -56,4 +57,7 @@ class Export:
                 "cell_line": self._cell_line,
                 "owner": "Demo lab",
             }
-            write_whole(path, "".join(f'{key} = "{value}"\n' for key, value in facts.items()).encode())
+            lines = [f'{key} = "{value}"\n' for key, value in facts.items()]
+            if self._recipe:
+                lines.append(f'recipes = ["{self._recipe}"]\n')
+            write_whole(path, "".join(lines).encode())

@@ -13,6 +13,7 @@ from phasewatch.drivers.protocol import Reading
 from phasewatch.drivers.simulated.experiment import Experiment, Mishap
 from phasewatch.drivers.simulated.export import Export
 from phasewatch.drivers.simulated.files import encode_png
+from phasewatch.drivers.simulated.kinds import DESIGNS
 from phasewatch.drivers.simulated.rack import Rack, climate
 from phasewatch.drivers.simulated.replay import Replay
 from phasewatch.drivers.simulated.schedule import Schedule, Shot
@@ -34,9 +35,9 @@ class Instrument:
             raise UserError(f"{folder} lies among the images to replay; choose a folder outside {experiment.replay}")
         source = self._new_source()
         self._schedule = Schedule(experiment, source.sites, source.round_count)
-        self._export = Export(folder, source.magnification, source.cell_line)
-        self._truth = TruthLog(folder, masks=experiment.truth_masks)
-        settings = experiment.model_dump(mode="json", include=set(Experiment.model_fields) - {"speed_up", "start_time"})
+        self._export = Export(folder, source.magnification, source.cell_line, DESIGNS[experiment.kind].recipe)
+        self._truth = TruthLog(folder, experiment.kind, masks=experiment.truth_masks)
+        settings = experiment.identity()
         settings["replay"] = self._replay.fingerprint if self._replay else None
         try:
             self.start_time = claim(
@@ -116,7 +117,7 @@ class Instrument:
         picture = source.picture(shot)
         time = self._time(shot.round).astimezone(self._zone)
         file = self._export.write(shot, time, encode_png(picture.pixels), pause)
-        self._truth.write(shot, file, time, shot.round * self._experiment.interval_s, picture.truth)
+        self._truth.write(shot, file, time, shot.round * self._experiment.interval_s, picture)
 
     def _new_source(self) -> Rack | Replay:
         return self._replay or Rack(self._experiment)

@@ -1,7 +1,7 @@
 """The incubator: living cultures under a microscope, and the climate that they grow in."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 import numpy as np
@@ -11,21 +11,30 @@ from phasewatch.drivers.layouts.biostation_ct import UM_PER_PX
 from phasewatch.drivers.protocol import Reading
 from phasewatch.drivers.simulated.culture import CellLine, Cells, Culture
 from phasewatch.drivers.simulated.experiment import HOUR_S, Experiment, Mishap
+from phasewatch.drivers.simulated.kinds import DESIGNS, Kind
+from phasewatch.drivers.simulated.monolayer import Monolayer, front_gap_um
+from phasewatch.drivers.simulated.motility import MotileCulture
 from phasewatch.drivers.simulated.optics import Optics, Substrate, photograph
 from phasewatch.drivers.simulated.outlines import Outlines, View, trace
 from phasewatch.drivers.simulated.schedule import Shot, Site, Stream, chance, lay_out
+from phasewatch.drivers.simulated.scratch import Scratch, Wound
 
 MARGIN_UM = 70.0  # cultures extend past the field, so that cells come and go
-STAGE_JITTER_UM = 1.0
+LONGEST_JOLT = 3.0  # in standard deviations of the stage's jitter
 LOST_FOCUS_UM = 9.0
+RESHAPING = {Kind.GROWTH: 1, Kind.SCRATCH: 1, Kind.MOTILITY: 5}  # crawling cells change shape this much faster
 
 
 @dataclass(frozen=True, slots=True)
 class Picture:
-    """An image, with its truth if that is known."""
+    """An image, with as much of its truth as is known and belongs to the kind of experiment."""
 
     pixels: NDArray[np.uint8 | np.uint16]
     truth: Outlines | None = None
+    stage_um: tuple[float, float] | None = None
+    """How far jitter and drift have moved the field over the substrate, in x and y."""
+    wound: Wound | None = None
+    closure_pct: float | None = None
 
 
 class Rack:
@@ -35,12 +44,16 @@ class Rack:
 
     def __init__(self, experiment: Experiment) -> None:
         self._experiment = experiment
-        self._um_per_px = UM_PER_PX[experiment.magnification]
-        field_um = experiment.size_px * self._um_per_px
-        self._side_um = field_um + 2 * MARGIN_UM
+        self._jolt_um = math.inf if experiment.kind == Kind.GROWTH else LONGEST_JOLT * experiment.stage_jitter_um
+        self._margin_um = MARGIN_UM + (0 if experiment.kind == Kind.GROWTH else self._jolt_um)
+        travel_um = np.multiply(experiment.drift_um_per_h, experiment.duration_s / HOUR_S)
+        self._side_um = experiment.field_um + 2 * self._margin_um + float(np.abs(travel_um).max())
+        self._home_um = self._margin_um + np.maximum(-travel_um, 0)
         self._cultures: dict[Site, Culture] = {}
+        self._first_wound_um2: dict[Site, float] = {}
         self._held: dict[Shot, Cells] = {}
-        self.sites = lay_out(experiment.vessels, experiment.wells, experiment.sites, field_um)
+        stem = DESIGNS[experiment.kind].vessel_stem
+        self.sites = lay_out(experiment.vessels, experiment.wells, experiment.sites, experiment.field_um, stem)
         self.round_count = experiment.round_count
         self.magnification: int | None = experiment.magnification
 
@@ -56,26 +69,69 @@ class Rack:
     def picture(self, shot: Shot) -> Picture:
         """Take `shot`. Those of one site must come in time order, unless they were held."""
         experiment = self._experiment
-        cells = self._held.pop(shot) if shot in self._held else self._cells(shot)
-        rng = chance(experiment.seed, Stream.CAMERA, *shot.site.key, shot.round)
-        x_um, y_um = rng.normal(MARGIN_UM, STAGE_JITTER_UM, 2).tolist()
-        view = View((x_um, y_um), experiment.size_px, self._um_per_px)
-        truth = trace(cells, shot.round * experiment.interval_s, view)
-        substrate = Substrate.random(self._side_um, chance(experiment.seed, Stream.SUBSTRATE, *shot.site.key))
+        truth, camera = self._look(shot, self._held.pop(shot) if shot in self._held else self._cells(shot))
+        culture = self._cultures[shot.site]
+        rng = chance(experiment.seed, Stream.SUBSTRATE, *shot.site.key)
+        substrate = Substrate.random(self._side_um, rng)
+        wound = closure_pct = None
+        if isinstance(culture, Monolayer):
+            substrate = Substrate(np.vstack([substrate.specks, culture.scratch.debris(rng)]), substrate.tilt)
+            wound = culture.scratch.wound(truth, shot.round * experiment.interval_s)
+            if first_um2 := self._first_wound_um2[shot.site]:
+                closure_pct = 100 * (first_um2 - wound.area_um2) / first_um2
         optics = Optics(defocus_um=LOST_FOCUS_UM if shot.mishap == Mishap.LOST_FOCUS else 0)
-        return Picture(photograph(truth, substrate, optics, rng), truth)
+        x_um, y_um = (truth.view.origin_um - self._home_um).tolist()
+        stage_um = None if experiment.kind == Kind.GROWTH else (x_um, y_um)
+        return Picture(photograph(truth, substrate, optics, camera), truth, stage_um, wound, closure_pct)
+
+    def _look(self, shot: Shot, cells: Cells) -> tuple[Outlines, np.random.Generator]:
+        """What is in view at `shot`, and the source of the camera's noise."""
+        experiment = self._experiment
+        elapsed_s = shot.round * experiment.interval_s
+        rng = chance(experiment.seed, Stream.CAMERA, *shot.site.key, shot.round)
+        jitter_um = rng.normal(0, experiment.stage_jitter_um, 2).clip(-self._jolt_um, self._jolt_um)
+        x_um, y_um = (self._home_um + jitter_um + np.multiply(experiment.drift_um_per_h, elapsed_s / HOUR_S)).tolist()
+        view = View((x_um, y_um), experiment.size_px, UM_PER_PX[experiment.magnification])
+        return trace(cells, elapsed_s * RESHAPING[experiment.kind], view), rng
 
     def _cells(self, shot: Shot) -> Cells:
-        if shot.site not in self._cultures:
-            self._cultures[shot.site] = self._seed(shot.site)
-        return self._cultures[shot.site].cells_at(shot.round * self._experiment.interval_s)
+        site = shot.site
+        if site not in self._cultures:
+            culture = self._cultures[site] = self._seed(site)
+            if isinstance(culture, Monolayer):  # now, since a resumed run takes no first picture
+                first, _ = self._look(Shot(site, 0), culture.cells_at(0))
+                self._first_wound_um2[site] = culture.scratch.wound(first, 0).area_um2
+        return self._cultures[site].cells_at(shot.round * self._experiment.interval_s)
 
     def _seed(self, site: Site) -> Culture:
         experiment, (vessel, well, _) = self._experiment, site.key
+        rng = chance(experiment.seed, Stream.CULTURE, *site.key)
+        line = CellLine(experiment.doubling_time_s, divides=experiment.division)
+        if experiment.kind == Kind.SCRATCH:
+            return Monolayer(line, self._scratch(site), experiment.seeding_pct, rng)
         pipetting = chance(experiment.seed, Stream.VESSEL, vessel).uniform(0.85, 1.15)
         pipetting *= chance(experiment.seed, Stream.WELL, vessel, well).uniform(0.88, 1.12)
-        rng = chance(experiment.seed, Stream.CULTURE, *site.key)
-        return Culture(CellLine(experiment.doubling_time_s), self._side_um, experiment.seeding_pct * pipetting, rng)
+        seeding_pct = experiment.seeding_pct * pipetting
+        if experiment.kind == Kind.MOTILITY:
+            line = replace(
+                line, speed_um_per_h=60 * experiment.speed_um_per_min, persistence_s=experiment.persistence_s
+            )
+            return MotileCulture(line, self._side_um, seeding_pct, experiment.interval_s, rng)
+        return Culture(line, self._side_um, seeding_pct, rng)
+
+    def _scratch(self, site: Site) -> Scratch:
+        experiment = self._experiment
+        gap_um = front_gap_um(experiment.first_width_um, experiment.seeding_pct)
+        angle_rad = math.radians(experiment.wound_angle_deg)
+        return Scratch.random(
+            (self._side_um / 2, self._side_um / 2),
+            angle_deg=experiment.wound_angle_deg,
+            # Room for the turned field, and for the cells that will crawl into it.
+            side_um=self._side_um * (abs(math.cos(angle_rad)) + abs(math.sin(angle_rad))) + gap_um,
+            gap_um=gap_um,
+            speed_um_per_h=experiment.edge_speed_um_per_h,
+            rng=chance(experiment.seed, Stream.SCRATCH, *site.key),
+        )
 
 
 def climate(seed: int, elapsed_s: float, time: datetime) -> Reading:

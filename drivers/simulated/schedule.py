@@ -21,6 +21,7 @@ class Stream(IntEnum):
     CAMERA = 5
     MISHAP = 6
     CLIMATE = 7
+    SCRATCH = 8
 
 
 def chance(seed: int, stream: Stream, *key: int) -> np.random.Generator:
@@ -55,10 +56,11 @@ class Site:
     plate: Plate
     well: str
     stage_um: tuple[int, int]
+    vessel_stem: str
 
     @property
     def vessel(self) -> str:
-        return f"Plate-{self.key[0] + 1}"
+        return f"{self.vessel_stem}-{self.key[0] + 1}"
 
     @property
     def number(self) -> int:
@@ -74,7 +76,7 @@ class Shot:
     mishap: Mishap | None = None
 
 
-def lay_out(vessels: int, wells: int, sites: int, field_um: float) -> list[Site]:
+def lay_out(vessels: int, wells: int, sites: int, field_um: float, vessel_stem: str = "Plate") -> list[Site]:
     """Every site in the order of imaging, in the smallest plate that has enough wells."""
     plate = next(plate for plate in PLATES if plate.well_count >= wells)
     step_um, per_row = math.ceil(field_um) + SITE_GAP_UM, math.ceil(math.sqrt(sites))
@@ -83,7 +85,8 @@ def lay_out(vessels: int, wells: int, sites: int, field_um: float) -> list[Site]
         row, column = divmod(well, plate.columns)
         down, right = divmod(site, per_row)
         stage_um = (column * plate.pitch_um + right * step_um, row * plate.pitch_um + down * step_um)
-        found.append(Site((vessel, well, site), plate, f"{chr(ord('A') + row)}{column + 1:02}", stage_um))
+        name = f"{chr(ord('A') + row)}{column + 1:02}"
+        found.append(Site((vessel, well, site), plate, name, stage_um, vessel_stem))
     return found
 
 

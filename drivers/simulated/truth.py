@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 
 from phasewatch.drivers.simulated.files import TEMPORARY_SUFFIX, append_once, encode_png, write_whole
+from phasewatch.drivers.simulated.kinds import Kind
 from phasewatch.drivers.simulated.outlines import Outlines
+from phasewatch.drivers.simulated.rack import Picture
 from phasewatch.drivers.simulated.schedule import Shot
 from phasewatch.errors import UserError
 
@@ -17,6 +19,13 @@ TRUTH_FOLDER = "_truth"
 MANIFEST_NAME = "experiment.json"
 FRAME_COLUMNS = ("file", "vessel", "well", "site", "time", "elapsed_h", "confluency_pct", "cell_count", "mishap")
 CELL_COLUMNS = ("label", "id", "parent", "x_px", "y_px", "x_um", "y_um", "area_um2", "rounded")
+STAGE_COLUMNS = ("stage_x_um", "stage_y_um")
+MORE_FRAME_COLUMNS = {
+    Kind.GROWTH: (),
+    Kind.SCRATCH: (*STAGE_COLUMNS, "wound_area_um2", "closure_pct", "wound_width_um"),
+    Kind.MOTILITY: STAGE_COLUMNS,
+}
+MORE_CELL_COLUMNS = {Kind.GROWTH: (), Kind.SCRATCH: ("loose",), Kind.MOTILITY: ("free_s",)}
 DESKTOP_LITTER = (".DS_Store", "Thumbs.db", "desktop.ini")
 
 
@@ -56,7 +65,7 @@ def claim(
 
 def _read_manifest(path: Path) -> dict[str, Any]:
     try:
-        stored = dict(json.loads(path.read_bytes()))
+        stored: dict[str, Any] = {"kind": Kind.GROWTH} | dict(json.loads(path.read_bytes()))
         datetime.fromisoformat(stored["start_time"])
     except (ValueError, TypeError, KeyError):
         raise UserError(f"{path} is damaged; empty {path.parents[1]} or choose another folder") from None
@@ -66,9 +75,10 @@ def _read_manifest(path: Path) -> dict[str, Any]:
 class TruthLog:
     """A frame's row in `frames.csv` is the last thing written for it, so the rows also count what is done."""
 
-    def __init__(self, folder: Path, *, masks: bool) -> None:
+    def __init__(self, folder: Path, kind: Kind, *, masks: bool) -> None:
         self.folder = folder / TRUTH_FOLDER
         self._table = self.folder / "frames.csv"
+        self._kind = kind
         self._masks = masks
 
     def count(self) -> int:
@@ -78,27 +88,36 @@ class TruthLog:
         with self._table.open("rb") as file:
             return max(sum(line.endswith(b"\n") for line in file) - 1, 0)
 
-    def write(self, shot: Shot, file: Path, time: datetime, elapsed_s: float, truth: Outlines | None) -> None:
+    def write(self, shot: Shot, file: Path, time: datetime, elapsed_s: float, picture: Picture) -> None:
         """Record the frame at `file`, a path within the experiment's folder."""
+        truth, wound = picture.truth, picture.wound
         if truth and self._masks:
             write_whole(self.folder / "labels" / file, encode_png(truth.labels))
-            write_whole(self.folder / "cells" / file.with_suffix(".csv"), _cell_table(truth))
+            table = _cell_table(truth, picture.stage_um, MORE_CELL_COLUMNS[self._kind])
+            write_whole(self.folder / "cells" / file.with_suffix(".csv"), table)
+        if wound and self._masks:
+            write_whole(self.folder / "wounds" / file, encode_png(wound.mask * np.uint8(255)))
         site = shot.site
         place = (file.as_posix(), site.vessel, site.well, site.number, time.isoformat(), round(elapsed_s / 3600, 6))
         figures = (round(truth.confluency_pct, 3), truth.cell_count) if truth else ("", "")
-        append_once(self._table, _line(FRAME_COLUMNS), _line([*place, *figures, shot.mishap or ""]), b"\n")
+        more = [*(picture.stage_um or ()), *((wound.area_um2, picture.closure_pct, wound.width_um) if wound else ())]
+        row = [*place, *figures, shot.mishap or "", *("" if figure is None else round(figure, 3) for figure in more)]
+        append_once(self._table, _line([*FRAME_COLUMNS, *MORE_FRAME_COLUMNS[self._kind]]), _line(row), b"\n")
 
 
-def _cell_table(truth: Outlines) -> bytes:
+def _cell_table(truth: Outlines, stage_um: tuple[float, float] | None, more_columns: tuple[str, ...]) -> bytes:
     cells = truth.cells
+    position_um = truth.centres_px * truth.view.um_per_px + stage_um if stage_um else cells["position_um"]
     area_um2 = np.bincount(truth.labels.ravel(), minlength=len(cells) + 1)[1:] * truth.view.um_per_px**2
     columns = (
         np.arange(1, len(cells) + 1),
         cells["id"],
         cells["parent"],
         *truth.centres_px.T.round(2),
-        *cells["position_um"].T.round(2),
+        *position_um.T.round(2),
         area_um2.round(1),
         (cells["spread"] < 0.5).astype(int),
+        *(np.rint(cells[name].astype(float)).astype(int) for name in more_columns),
     )
-    return b"".join(map(_line, [CELL_COLUMNS, *zip(*(column.tolist() for column in columns), strict=True)]))
+    rows = zip(*(column.tolist() for column in columns), strict=True)
+    return b"".join(map(_line, [CELL_COLUMNS + more_columns, *rows]))

@@ -10,14 +10,16 @@ from phasewatch.service.cli import common
 
 Count = int | None
 Duration = str | None
+Amount = float | None
 
 
 def simulate(
     folder: Annotated[Path, typer.Argument(help="Empty, or holding an unfinished run of this experiment.")],
+    kind: Annotated[str | None, typer.Option(help="growth (the default), scratch or motility.")] = None,
     vessels: Annotated[Count, typer.Option(help="Default 2.")] = None,
     wells: Annotated[Count, typer.Option(help="In each vessel; default 3.")] = None,
     sites: Annotated[Count, typer.Option(help="In each well; default 1.")] = None,
-    magnification: Annotated[Count, typer.Option(help="2, 4, 10 or 20; default 10.")] = None,
+    magnification: Annotated[Count, typer.Option(help="2, 4, 10 or 20; default 10, or 4 for a scratch.")] = None,
     size_px: Annotated[Count, typer.Option(help="The side of a frame; default 512.")] = None,
     duration: Annotated[Duration, typer.Option(metavar="96h", help="Of the experiment.")] = None,
     interval: Annotated[Duration, typer.Option(metavar="2h", help="Between rounds.")] = None,
@@ -31,7 +33,17 @@ def simulate(
     mishap: Annotated[
         list[str] | None, typer.Option(help="slow, half-written, late, lost-focus or outage; may be repeated.")
     ] = None,
-    truth_masks: Annotated[bool, typer.Option(help="Also write each frame's true cell labels.")] = True,
+    truth_masks: Annotated[bool, typer.Option(help="Also write each frame's true cell labels and wound.")] = True,
+    wound_width_um: Annotated[Amount, typer.Option(help="Scratch: at the start; default 40% of the field.")] = None,
+    wound_angle_deg: Annotated[Amount, typer.Option(help="Scratch: clockwise from upright; default 0.")] = None,
+    edge_speed_um_per_h: Annotated[Amount, typer.Option(help="Scratch: of each edge; default 10.")] = None,
+    speed_um_per_min: Annotated[Amount, typer.Option(help="Motility: root mean square; default 0.5.")] = None,
+    persistence: Annotated[Duration, typer.Option(metavar="20min", help="Motility: of a cell's velocity.")] = None,
+    drift_um_per_h: Annotated[
+        tuple[float, float] | None, typer.Option(metavar="X Y", help="Motility: of the stage; default none.")
+    ] = None,
+    stage_jitter_um: Annotated[Amount, typer.Option(help="Scratch (default 6) and motility (0.5).")] = None,
+    division: Annotated[bool | None, typer.Option(help="Scratch and motility: cells divide by default.")] = None,
 ) -> None:
     """Write a simulated experiment in the BioStation CT layout, with its truth."""
     settings = common.given(**locals())
