@@ -1,0 +1,137 @@
+"""Which cell of this frame continues which track: one global assignment on overlap, motion, size and look."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import min_weight_full_bipartite_matching
+from scipy.spatial import KDTree
+
+from phasewatch.recipes.tracking.cells import FOOTPRINT_POINTS, Bodies, Cells
+from phasewatch.recipes.tracking.state import Tracks
+from phasewatch.recipes.tracking.table import NONE, Array, Rows, best_of_each, length
+
+NEAREST_CANDIDATES = 5
+# Costs are roughly negative log likelihoods.
+NO_LINK_COST = 13.0
+OVERLAP_COST = 4.0
+GAP_COST = 1.0
+SUPPORT_GAIN = 1.5
+COVERED_COST = 2.5
+AREA_SD, LOOK_SD = 0.2, 0.25
+
+CHANCE_SHARE = 0.7
+"""Links fail once cells lie this far from where they were expected, as a share of what chance gives."""
+MIN_CELLS_TO_JUDGE = 4
+
+
+class Overlaps(NamedTuple):
+    """Each pair of a track and a cell whose masks meet."""
+
+    track: Rows
+    cell: Rows
+    share: Array
+    """Of the track's mask, the part that lies in the cell."""
+
+
+class Links(NamedTuple):
+    cell_of: Rows
+    """By track."""
+    track_of: Rows
+    """By cell."""
+    overlaps: Overlaps
+    in_view: Array
+    """The share of each track's mask that is."""
+
+
+def link(tracks: Tracks, before: Bodies, expected: Array, reach: Array, cells: Cells, tree: KDTree) -> Links:
+    """`expected` is where each track should be in this image, and `reach` how far from there it can be."""
+    now, count = cells.bodies, len(cells)
+    under, in_view = cells.rows_at(before.footprint_at(expected))
+    keys, points = np.unique((np.arange(len(tracks))[:, None] * count + under)[under != NONE], return_counts=True)
+    overlaps = Overlaps(keys // count, keys % count, points / FOOTPRINT_POINTS)
+
+    distances, nearest = tree.query(expected, k=list(range(1, min(NEAREST_CANDIDATES, count) + 1)))
+    near = (np.arange(len(tracks))[:, None] * count + nearest)[distances <= reach[:, None]]
+    pairs, first = np.unique(np.concatenate([keys, near]), return_index=True)
+    old, new = np.divmod(pairs, count)
+    shared = np.minimum(np.append(overlaps.share, 0)[np.minimum(first, len(keys))] * before.area[old], now.area[new])
+    overlap = shared / (before.area[old] + now.area[new] - shared)
+
+    present = tracks.missed == 0
+    usual_step = float(np.median(distances[present if present.any() else slice(None), 0]))
+    step = np.hypot(usual_step * np.sqrt(1 + tracks.missed), 0.2 * before.radius)[old]
+    moves = now.position[new] - expected[old]
+    # A long cell's centre wanders most along its length.
+    own = before.squared_sds(old, *moves.T) * before.area[old] / (4 * np.pi)
+    cut = before.at_border[old] | now.at_border[new]
+    cost = 2.5 * np.log1p((length(moves) ** 2 + own) / 2 / (2 * step**2)) + OVERLAP_COST * (1 - np.sqrt(overlap))
+    cost += _misfit(np.log(now.area[new] / before.area[old]) / np.where(cut, 3 * AREA_SD, AREA_SD))
+    cost += _misfit(length(now.look[new] - before.look[old]) / LOOK_SD) / 2
+    cost += GAP_COST * tracks.missed[old] - SUPPORT_GAIN * np.minimum(tracks.points[old], 8) / 8
+
+    # A track that lies under some cell, or a cell that lies on some track, has another explanation than a leap.
+    track_covered = np.bincount(overlaps.track, overlaps.share, len(tracks))
+    cell_covered = np.minimum(np.bincount(new, shared * present[old], count) / now.area, 1)
+    leaving = 1 - in_view.mean(axis=1)
+    leaps = (np.maximum(track_covered, leaving)[old] + cell_covered[new]) * np.maximum(1 - 5 * overlap, 0)
+    cost += COVERED_COST * leaps + COVERED_COST * (before.at_border[old] & (shared == 0))
+    # The same mask goes on, whatever else has changed.
+    cost = np.where(shared > 0.5 * np.minimum(before.area[old], now.area[new]), _below(cost, NO_LINK_COST), cost)
+
+    allowed = cost < NO_LINK_COST
+    cell_of = _assign(old[allowed], new[allowed], cost[allowed], len(tracks), count)
+    track_of = np.full(count, NONE)
+    track_of[cell_of[cell_of != NONE]] = np.flatnonzero(cell_of != NONE)
+    return Links(cell_of, track_of, overlaps, 1 - leaving)
+
+
+def _misfit(sds: Array) -> Array:
+    """With heavy tails: a cell that rounds up changes beyond all measure."""
+    return np.asarray(1.5 * np.log1p(sds**2 / 2))
+
+
+def _below(cost: Array, limit: float) -> Array:
+    knee = limit - 3
+    return np.where(cost > knee, knee + 2.9 * np.tanh((cost - knee) / 6), cost)
+
+
+def _assign(old: Rows, new: Rows, cost: Array, tracks: int, cells: int) -> Rows:
+    """The cell of each track at the least total cost."""
+    cell_of = np.full(tracks, NONE)
+    gain = NO_LINK_COST - cost
+    # A link that gains more than the best other links of both its ends together is in every best assignment.
+    rivals = np.zeros(len(gain))
+    for ends, count in (old, tracks), (new, cells):
+        best = best_of_each(ends, gain)
+        top, second, others = np.zeros(count), np.zeros(count), gain.copy()
+        top[ends[best]], others[best] = gain[best], 0
+        np.maximum.at(second, ends, others)
+        rivals += np.where(others == 0, second[ends], top[ends])
+    sure = gain > rivals
+    cell_of[old[sure]] = new[sure]
+    rest = (cell_of[old] == NONE) & ~np.isin(new, new[sure])
+    if rest.any():
+        rows, row = np.unique(old[rest], return_inverse=True)
+        columns, column = np.unique(new[rest], return_inverse=True)
+        # Each track has a column of its own for no link. Whole numbers keep the solver from circling on rounding.
+        spare = np.arange(len(rows))
+        weights = np.rint(1000 * (np.append(cost[rest], np.full(len(rows), NO_LINK_COST)) + SUPPORT_GAIN)) + 1
+        graph = csr_array((weights, (np.append(row, spare), np.append(column, len(columns) + spare))))
+        matched, to = min_weight_full_bipartite_matching(graph)
+        cell_of[rows[matched]] = np.append(columns, np.full(len(rows), NONE))[to]
+    return cell_of
+
+
+def too_far_apart(tracks: Tracks, before: Bodies, expected: Array, links: Links, tree: KDTree) -> bool:
+    """Whether most cells are lost, or are hardly nearer to where they were expected than chance would put them."""
+    judged = np.flatnonzero((tracks.missed == 0) & ~before.at_border & (links.in_view > 0.9))
+    if min(len(judged), tree.n) < MIN_CELLS_TO_JUDGE:
+        return False
+    if np.mean(links.cell_of[judged] == NONE) > 0.5 and np.mean(links.track_of == NONE) > 0.5:
+        return True
+    places = expected[judged[:: max(len(judged) // 200, 1)]]
+    distances = tree.query(places, k=3)[0]
+    angles = np.arange(4 * len(places)).reshape(4, -1) * 2.4
+    decoys = places + distances[:, 2:] * np.stack([np.cos(angles), np.sin(angles)], axis=-1)
+    return bool(np.median(distances[:, 0]) > CHANCE_SHARE * np.median(tree.query(decoys)[0]))

@@ -1,0 +1,79 @@
+"""From the stored state and the next observation to a step: which frames are tracked, and which are bridged."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from phasewatch.recipes import flags
+from phasewatch.recipes.assay import Step
+from phasewatch.recipes.observation import Observation
+from phasewatch.recipes.tracking import settings as own
+from phasewatch.recipes.tracking.cells import Cells
+from phasewatch.recipes.tracking.motion import frame_metrics, record
+from phasewatch.recipes.tracking.state import State
+from phasewatch.recipes.tracking.tracker import follow
+
+MAX_BRIDGED_FRAMES = 5
+"""After that, doubtful frames are how the series looks, and are tracked."""
+USUAL_COUNT_CHANGE = 0.2
+MIN_INTERVAL_MIN = 1e-5
+
+
+def advance(
+    stored: bytes | None,
+    observation: Observation,
+    time_s: float | None,
+    settings: own.Tracking,
+    metrics: Sequence[str],
+    columns: Sequence[str],
+) -> Step:
+    state = State.from_bytes(stored) if stored else State.new(settings.moving_average_frames)
+    state.frames += 1
+    if _is_bridged(state, observation):
+        state.bridged += bool(observation.measurable.any())
+        points = {name: np.zeros(0, np.int32) for name in ("track", "parent")} | dict.fromkeys(columns, np.zeros(0))
+        nothing = np.zeros_like(observation.cells)
+        return Step(dict.fromkeys(metrics), nothing, (own.FRAME_BRIDGED,), state.to_bytes(), points)
+    state.bridged = 0
+
+    unit = np.array((0, 0) if observation.um_per_px else observation.image_shape, np.int64)
+    restarted = bool(state.last_track) and not np.array_equal(unit, state.unit)
+    if restarted:
+        state = replace(State.new(settings.moving_average_frames), last_track=state.last_track, frames=state.frames)
+    state.unit = unit
+
+    timed = time_s is not None
+    time = float(state.frames) if time_s is None else time_s / 60
+    time = max(time, state.tracks.seen_at.max(initial=-np.inf) + MIN_INTERVAL_MIN)
+    followed = follow(state, Cells.of(observation), time, settings, calibrated=timed and bool(observation.um_per_px))
+    points = record(state, followed, time, timed=timed)
+    raised = {
+        own.FRAMES_TOO_FAR_APART: followed.too_far_apart,
+        own.TRACKS_RESTARTED: restarted,
+        own.DRIFT_FROM_CELLS: followed.drift_from_cells,
+        own.NO_INTERVAL: not timed,
+    }
+    return Step(
+        {name: _plain(value) for name, value in frame_metrics(state, followed, points, timed=timed).items()},
+        np.append(np.int32(0), points["track"]).take(followed.cells.labels),
+        tuple(flag for flag, found in raised.items() if found),
+        state.to_bytes(),
+        points,
+    )
+
+
+def _is_bridged(state: State, observation: Observation) -> bool:
+    """A doubtful frame is still tracked if it shows about as many cells as the one before."""
+    if not observation.measurable.any() or flags.DARK in observation.flags:
+        return True
+    if flags.DOUBTFUL.isdisjoint(observation.flags) or state.bridged >= MAX_BRIDGED_FRAMES:
+        return False
+    before = int(np.count_nonzero(state.tracks.missed == 0))
+    return before > 0 and abs(int(observation.cells.max()) - before) > USUAL_COUNT_CHANGE * before
+
+
+def _plain(value: float) -> float | None:
+    if isinstance(value, int):
+        return value
+    return round(float(value), 4) + 0.0 if np.isfinite(value) else None
