@@ -1,0 +1,57 @@
+"""The two edges of a scratch, traced along its band."""
+
+import math
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from phasewatch.recipes.wound.band import Band
+from phasewatch.recipes.wound.masks import Mask, Picture, share
+
+ROWS = 96
+REACH_WIDTHS = 1.25
+"""How far from the centre line an edge may lie."""
+TURN_COST = 0.12
+"""For each pixel that an edge moves sideways between rows, per pixel of the band's width, in log likelihood."""
+STRAY_COVER = 0.08
+"""Of the flanks' cover: what loose cells and debris leave in a scratch."""
+
+
+def trace_corridor(band: Band, cells: Mask, field: Mask) -> Mask:
+    """What lies between the likeliest edges.
+
+    Beside a full monolayer, bare substrate is strong evidence of the scratch, and the edges follow every bay. Beside
+    a sparse one it is weak evidence, and they run straight past the gaps.
+    """
+    outer = float(np.clip(share(cells, field & (np.abs(band.across_px(cells.shape)) > band.width_px / 2)), 0.02, 0.95))
+    inner = STRAY_COVER * outer
+    if_cell, if_bare = math.log(inner / outer), math.log((1 - inner) / (1 - outer))
+    support = (np.where(cells, if_cell, if_bare) * field).astype(np.float32)
+
+    row_px, reach_px = math.hypot(*cells.shape) / ROWS, math.ceil(REACH_WIDTHS * band.width_px)
+    along_xy = band.normal_xy[::-1] * [-1, 1]
+    start_xy = (np.array(cells.shape[::-1]) - 1) / 2 + band.offset_px * band.normal_xy - ROWS / 2 * row_px * along_xy
+    support = np.asarray(cv2.GaussianBlur(support, (0, 0), row_px / 3), np.float32)
+    edges = []
+    for outwards in (-band.normal_xy, band.normal_xy):
+        to_frame = np.column_stack([outwards, row_px * along_xy, start_xy])
+        rows = cv2.warpAffine(support, to_frame, (reach_px, ROWS + 1), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+        edge_px = _best_path(np.asarray(rows.cumsum(axis=1), np.float32), TURN_COST * band.width_px / row_px)
+        edges.append(np.column_stack([edge_px, np.arange(ROWS + 1), np.ones(ROWS + 1)]) @ to_frame.T)
+    outline = np.concatenate([edges[0], edges[1][::-1]]).round().astype(np.int32)
+    return cv2.fillPoly(np.zeros(cells.shape, np.uint8), [outline], (1,)) > 0
+
+
+def _best_path(gain: Picture, step_cost: float) -> NDArray[np.intp]:
+    """The column in each row that gives the highest total, less `step_cost` for each column moved (Viterbi)."""
+    slope = step_cost * np.arange(gain.shape[1])
+    totals = gain.astype(float)
+    for row in range(1, len(gain)):
+        from_left = np.maximum.accumulate(totals[row - 1] + slope) - slope
+        from_right = np.maximum.accumulate((totals[row - 1] - slope)[::-1])[::-1] + slope
+        totals[row] += np.maximum(from_left, from_right)
+    path = [int(totals[-1].argmax())]
+    for before in totals[-2::-1]:
+        path.append(int(np.argmax(before - np.abs(slope - slope[path[-1]]))))
+    return np.array(path[::-1], np.intp)

@@ -1,0 +1,72 @@
+"""How far the stage has moved. Shifts are (x, y), in pixels of the baseline's grid."""
+
+import math
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from phasewatch.recipes.wound.baseline import Baseline, Zone
+from phasewatch.recipes.wound.masks import Mask, Picture
+
+Shift = NDArray[np.float64]
+
+MIN_PEAK_SDS = 7.0
+"""Unrelated frames peak at 4 to 5.5 standard deviations of their correlation."""
+WOUND_SAMPLES = 1500
+MOVE_COST = 0.2
+"""The gain in bare share that a move by one wound's width must bring. A misplaced wound gives up to 1."""
+
+
+def landmark_shift(before: Mask, now: Mask, zones: NDArray[np.uint8], reach_px: float) -> Shift | None:
+    """The motion that the two flanks share, or None if either is not recognised. `zones` lie as they did `before`.
+
+    Each flank also creeps towards the wound. Registered together, one of them would win and pass for drift.
+    """
+    if before.shape != now.shape:
+        return None
+    zoom_xy = np.divide(zones.shape, now.shape)[::-1]
+    small_zones = np.asarray(cv2.resize(zones, now.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT), np.uint8)
+    reach = min(math.ceil(reach_px / zoom_xy[0]), min(now.shape) // 2 - 1)
+    size = [cv2.getOptimalDFTSize(side + reach) for side in now.shape]
+
+    def spectrum(landmarks: Mask, where: Mask) -> Picture:
+        padded = np.zeros(size, np.float32)
+        padded[: now.shape[0], : now.shape[1]] = (landmarks - np.float32(landmarks.mean())) * where
+        return np.asarray(cv2.dft(padded), np.float32)
+
+    target, shifts = spectrum(now, np.ones_like(now)), []
+    for flank in (Zone.NEAR_FLANK, Zone.FAR_FLANK):
+        match = cv2.idft(cv2.mulSpectrums(target, spectrum(before, flank.within(small_zones)), 0, conjB=True))
+        match = np.roll(match, (reach + 1, reach + 1), (0, 1))[: 2 * reach + 3, : 2 * reach + 3]
+        _, peak, _, (x, y) = cv2.minMaxLoc(match[1:-1, 1:-1])
+        if peak <= MIN_PEAK_SDS * match.std():
+            return None
+        shifts.append([x + _vertex(*match[y + 1, x : x + 3]), y + _vertex(*match[y : y + 3, x + 1])])
+    return np.asarray((np.mean(shifts, axis=0) - reach) * zoom_xy, np.float64)
+
+
+def _vertex(before: float, peak: float, after: float) -> float:
+    """Of the parabola through three samples."""
+    return float(np.clip((after - before) / max(2 * (2 * peak - before - after), 1e-9), -0.5, 0.5))
+
+
+def centring_shift(baseline: Baseline, zones: NDArray[np.uint8], cells: Mask, field: Mask, reach_px: float) -> Shift:
+    """The least move across the scratch that puts the first wound back over the gap.
+
+    It needs no landmarks, which cells lose within hours, and it keeps small errors from adding up.
+    """
+    places = np.flatnonzero(Zone.WOUND.within(zones))
+    if not places.size:
+        return np.zeros(2)
+    y, x = np.divmod(np.random.default_rng(0).choice(places, WOUND_SAMPLES), cells.shape[1])
+    reach = int(reach_px)
+    # What is out of view counts as half covered, so that it neither draws the wound nor repels it much.
+    unseen = np.float32(baseline.flank_cover / 2)
+    cover = np.pad(np.where(field, cells, unseen), reach, constant_values=unseen)
+    moves_px = np.arange(-reach, reach + 1)
+    shifts = np.outer(moves_px, baseline.band.normal_xy).round().astype(np.intp)
+    starts, steps = (y + reach) * cover.shape[1] + x + reach, shifts[:, 1] * cover.shape[1] + shifts[:, 0]
+    cost = cover.take(np.add.outer(steps, starts)).mean(axis=1)
+    cost += MOVE_COST * baseline.flank_cover * np.abs(moves_px) / baseline.band.width_px
+    return np.asarray(shifts[cost.argmin()], np.float64)

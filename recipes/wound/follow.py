@@ -1,0 +1,130 @@
+"""One frame of a series whose wound is known: register it, measure it, and judge it."""
+
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from phasewatch.recipes.observation import Observation
+from phasewatch.recipes.wound import flags
+from phasewatch.recipes.wound.baseline import Baseline, Zone
+from phasewatch.recipes.wound.drift import Shift, centring_shift, landmark_shift
+from phasewatch.recipes.wound.gap import find_gap, without_specks
+from phasewatch.recipes.wound.masks import Mask, resized, share
+from phasewatch.recipes.wound.settings import WoundSettings
+from phasewatch.recipes.wound.state import State
+from phasewatch.recipes.wound.view import View
+
+REMEMBERED_FRAMES = 3
+NEW_GAP_SHARE = 0.02
+"""Of the first area. A gap this large counts even where the wound had closed, so no bad frames close it for ever."""
+MIN_SEEN_SHARE = 0.5
+MIN_FLANK_SHARE = 0.01
+MAX_RESIZE = 0.1
+"""With no pixel size, a frame whose sides differ by no more than this is taken for another crop."""
+MAX_FIELD_RATIO = 2.0
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What a frame shows of the wound. Shares are of the part of the first wound that is in view."""
+
+    wound: Mask
+    open_share: float
+    wound_cover: float
+    outer_cover: float
+    flags: tuple[str, ...]
+    state: State
+    """What the series would carry on, if the frame is trusted."""
+
+
+def follow(
+    state: State, baseline: Baseline, observation: Observation, view: View, settings: WoundSettings
+) -> Reading | str:
+    """The reading, or the flag that says why there is none."""
+    if (shape := _shape_at_baseline_scale(baseline, observation)) is None:
+        return flags.FRAME_SIZE_CHANGED
+    field = resized(view.field, shape)
+    cells = resized(view.cells, shape) & field
+    drift_xy = _drift(state, baseline, view, cells, field, settings.max_drift_pct / 100 * max(baseline.shape))
+    zones = baseline.zones_at(shape, drift_xy)
+    extent, scratch, seen = (zone.within(zones) & field for zone in (Zone.WOUND, Zone.SCRATCH, Zone.SEEN))
+    common = extent & seen
+    if (common_px := int(np.count_nonzero(common))) < MIN_SEEN_SHARE * baseline.area_px:
+        return flags.WOUND_OUT_OF_VIEW
+    covers = _flank_covers(zones, cells, field, state.last_covers)
+    if (covers < settings.lost_cover_pct / 100 * state.best_covers).any():
+        return flags.MONOLAYER_LOST
+
+    gap, _ = find_gap(
+        cells,
+        field,
+        scratch,
+        settings,
+        um_per_px=baseline.nominal_um_per_px,
+        width_px=baseline.band.width_px,
+        flank_cover=baseline.flank_cover,
+        max_space_px=baseline.space_px,
+    )
+    recent = _moved(state.recent_wounds.max(axis=0), shape, drift_xy) if len(state.recent_wounds) else extent
+    min_gap_px = settings.min_gap_um2 / baseline.nominal_um_per_px**2
+    wound = without_specks(gap & extent, min_gap_px, recent, NEW_GAP_SHARE * baseline.area_px)
+    open_share = share(wound, common)
+
+    spill_px = np.count_nonzero(gap & seen & ~extent & Zone.RIM.within(zones))
+    growth = open_share + spill_px / common_px - 1 - baseline.spill_px / baseline.area_px
+    found: tuple[str, ...] = ()
+    if growth > settings.widening_pct / 100:
+        found = flags.WOUND_WIDENED, flags.WOUND_CLIPPED
+    elif open_share - state.least_open > settings.widening_pct / 100:
+        found = (flags.WOUND_WIDENED,)
+    after = replace(
+        state,
+        drift_xy=drift_xy,
+        landmarks=view.landmarks,
+        recent_wounds=np.array([_moved(wound, baseline.shape, -drift_xy), *state.recent_wounds][:REMEMBERED_FRAMES]),
+        last_open=open_share,
+        least_open=min(state.least_open, max(state.last_open, open_share)),
+        last_covers=covers,
+        best_covers=np.maximum(state.best_covers, np.minimum(state.last_covers, covers))
+        if state.last_covers.any()
+        else covers,
+    )
+    wound = resized(wound, view.cells.shape) & view.field
+    return Reading(wound, open_share, share(cells, common), share(cells, field & ~extent), found, after)
+
+
+def _shape_at_baseline_scale(baseline: Baseline, observation: Observation) -> tuple[int, int] | None:
+    """None if the frame cannot be laid over the baseline."""
+    ratios = np.divide(observation.image_shape, baseline.image_shape)
+    if baseline.um_per_px and observation.um_per_px:
+        ratios *= observation.um_per_px / baseline.um_per_px
+        comparable = np.abs(np.log(ratios)).max() <= np.log(MAX_FIELD_RATIO)
+    else:
+        comparable = np.abs(ratios - 1).max() <= MAX_RESIZE
+    height, width = (ratios * baseline.shape).round().astype(int).tolist()
+    return (height, width) if comparable else None
+
+
+def _drift(state: State, baseline: Baseline, view: View, cells: Mask, field: Mask, reach_px: float) -> Shift:
+    drift_xy = state.drift_xy
+    if not state.landmarks.size:  # the baseline's own frame
+        return drift_xy
+    step_xy = landmark_shift(state.landmarks, view.landmarks, baseline.zones_at(cells.shape, drift_xy), reach_px)
+    if step_xy is not None:
+        drift_xy = drift_xy + step_xy
+    return drift_xy + centring_shift(baseline, baseline.zones_at(cells.shape, drift_xy), cells, field, reach_px)
+
+
+def _flank_covers(zones: NDArray[np.uint8], cells: Mask, field: Mask, last: NDArray[np.float64]) -> NDArray[np.float64]:
+    """A flank that has drifted out of view keeps its last cover."""
+    flanks = [zone.within(zones) & field for zone in (Zone.NEAR_FLANK, Zone.FAR_FLANK)]
+    in_view = [share(flank, field) >= MIN_FLANK_SHARE for flank in flanks]
+    return np.where(in_view, [share(cells, flank) for flank in flanks], last)
+
+
+def _moved(mask: Mask, shape: tuple[int, ...], shift_xy: Shift) -> Mask:
+    offset_xy = (np.subtract(shape, mask.shape)[::-1] / 2 + shift_xy).round()
+    transform = np.column_stack([np.eye(2), offset_xy])
+    return cv2.warpAffine(mask.view(np.uint8), transform, shape[::-1], flags=cv2.INTER_NEAREST) > 0
