@@ -7,8 +7,11 @@ from phasewatch.drivers.simulated.scratch import Scratch
 
 OVERHANG_UM = 15.0  # how far a full sheet reaches past its foremost nuclei, on average
 FULL_PACKING = 1.45  # cells leave no gaps only when their summed area is this much larger than the substrate
+EVEN_STRIDES = (0.7548776662, 0.5698402910)  # their multiples fill a unit square evenly (the R2 sequence)
+SCATTER_UM = (90.0, 12.0)  # from that even pattern, in the sparsest sheet and in a full one
 LOOSE_CELLS_PER_MM2 = 22
 JOINING_UM = 25.0
+RETREAT = 0.1
 LEADING_UM = 150.0  # the depth of the zone behind an edge in which the sheet stretches
 FOLLOWING = 0.7  # the speed of the sheet far behind, relative to the edge
 MEETING_UM = (10.0, 35.0)  # the gaps between which the two sheets come to a halt
@@ -27,6 +30,7 @@ class Monolayer(Culture):
 
     def __init__(self, line: CellLine, scratch: Scratch, seeding_pct: float, rng: np.random.Generator) -> None:
         self.scratch = scratch
+        self._scatter_um = np.interp(seeding_pct, (0, 100), SCATTER_UM)
         packing = 1 + (FULL_PACKING - 1) * (seeding_pct / 100) ** 4
         super().__init__(line, scratch.side_um, seeding_pct * packing, rng)
 
@@ -37,6 +41,9 @@ class Monolayer(Culture):
         return cells
 
     def _prepare(self) -> None:
+        # Cells dropped at random leave thin patches, which a sheet that has grown full no longer has.
+        even_um = np.outer(np.arange(len(self._cells)), EVEN_STRIDES) * self.side_um
+        self._cells["position_um"] = self._rng.normal(even_um, self._scatter_um) % self.side_um
         self._cells = self._cells[self._behind_um(self._cells, 0) >= 0]
         self._settle()  # up against the lines, or the wound would close too fast at first
         places_um = self.scratch.scatter(LOOSE_CELLS_PER_MM2, self._rng)
@@ -76,7 +83,9 @@ class Monolayer(Culture):
         flow_um = lead * (room_um - behind_um) + (1 - lead) * FOLLOWING * self.scratch.speed_um_per_s * self.step_s
         openness = np.interp(right_um - left_um, MEETING_UM, (0, 1))
         advance_um = inward * cells["drift_um_per_s"][:, 0] * self.step_s + openness * flow_um
-        advance_um = np.where(left_um < right_um, np.minimum(advance_um, np.maximum(room_um, 0)), advance_um)
+        # Cells that were born or joined past a line ease back, or even a halted edge would creep.
+        limit_um = np.maximum(room_um, RETREAT * room_um)
+        advance_um = np.where(left_um < right_um, np.minimum(advance_um, limit_um), advance_um)
         cells["drift_um_per_s"][:, 0] = inward * advance_um / self.step_s
         # Cells near an open edge point into the wound.
         cells["axis_rad"] -= 0.03 * lead * openness * np.sin(2 * cells["axis_rad"])

@@ -78,7 +78,7 @@ class Rack:
             substrate = Substrate(np.vstack([substrate.specks, culture.scratch.debris(rng)]), substrate.tilt)
             wound = culture.scratch.wound(truth, shot.round * experiment.interval_s)
             if first_um2 := self._first_wound_um2[shot.site]:
-                closure_pct = 100 * (first_um2 - wound.area_um2) / first_um2
+                closure_pct = 100 * (1 - wound.area_um2 / first_um2)
         optics = Optics(defocus_um=LOST_FOCUS_UM if shot.mishap == Mishap.LOST_FOCUS else 0)
         x_um, y_um = (truth.view.origin_um - self._home_um).tolist()
         stage_um = None if experiment.kind == Kind.GROWTH else (x_um, y_um)

@@ -18,7 +18,7 @@ KNOTS = 1024
 
 @dataclass(frozen=True, slots=True)
 class Scratch:
-    """Two ragged front lines, which the nuclei of the sheet never pass, moving towards each other.
+    """Two ragged front lines, which hold back the nuclei of the sheet, moving towards each other.
 
     Places are given across and along the scratch, from the middle of a square patch that is turned with it.
     """

@@ -20,11 +20,23 @@ from phasewatch.errors import UserError
         ({"magnification": 2, "size_px": 2000}, "limited to 1200"),
         ({"magnification": 2, "size_px": 1000, "wells": 96, "sites": 4}, "sites is limited"),
         ({"interval": "1s"}, "frames; the limit"),
+        ({"kind": "scrach"}, "did you mean 'scratch'"),
+        ({"wound_width_um": 100}, "wound_width_um does not apply to a growth experiment; it needs kind scratch"),
+        ({"Kind": "scratch", "Persistence": "5min"}, "persistence does not apply to a scratch"),
+        ({"division": False}, "needs kind scratch or motility"),
+        ({"kind": "motility", "replay": "images"}, "replay does not apply"),
+        ({"kind": "scratch", "magnification": 10, "wound_width_um": 400}, "limited to 323"),
+        ({"kind": "motility", "drift_um_per_h": [0, -300]}, "limited to 1000"),
     ],
 )
 def test_bad_settings_say_what_is_wrong(table, message):
     with pytest.raises(UserError, match=message):
         Experiment.check(table, "test")
+
+
+def test_a_kind_fills_in_only_what_is_not_set():
+    experiment = Experiment.check({"kind": "scratch", "Seeding-Pct": 60}, "test")
+    assert (experiment.seeding_pct, experiment.magnification, experiment.round_count) == (60, 4, 25)
 
 
 def test_the_order_of_mishaps_does_not_matter():

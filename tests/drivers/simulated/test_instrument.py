@@ -271,3 +271,42 @@ def test_replay_names_an_image_that_it_cannot_keep(tmp_path, real, planes, messa
     (real / "t3.tif").write_bytes(cv2.imencodemulti(".tif", planes)[1].tobytes() if planes else b"")
     with pytest.raises(UserError, match=f"t3.tif.*{message}"):
         simulate(tmp_path / "out", replay=real)
+
+
+@pytest.mark.parametrize(("kind", "recipe"), [("scratch", "wound"), ("motility", "motility")])
+def test_other_kinds_name_their_recipe_and_resume_to_the_same_bytes(tmp_path, kind, recipe):
+    settings = {"kind": kind, "wells": 1, "duration": "2h", "interval": "20min", "truth_masks": True, "mishaps": "late"}
+    whole = simulate(tmp_path / "whole", **settings)
+    assert f'recipes = ["{recipe}"]' in (whole / f"{kind.title()}-1/vessel.toml").read_text()
+    for _ in truth(whole):
+        stop = threading.Event()
+        instrument(tmp_path / "pieces", **settings).run(stop, on_frame=stop.set)
+    assert contents(tmp_path / "pieces") == contents(whole)
+    with pytest.raises(UserError, match=f"kind = {kind}, not growth"):
+        instrument(whole)
+
+
+def test_wound_figures_match_the_masks(tmp_path):
+    rows = truth(simulate(tmp_path, kind="scratch", wells=1, duration="2h", truth_masks=True))
+    areas_um2 = np.array([(pixels(tmp_path / "_truth/wounds" / row["file"]) == 255).sum() * 1.976**2 for row in rows])
+    assert [float(row["wound_area_um2"]) for row in rows] == pytest.approx(areas_um2)
+    assert [float(row["closure_pct"]) for row in rows] == pytest.approx(100 - 100 * areas_um2 / areas_um2[0], abs=0.01)
+
+
+def test_drift_moves_still_cells_in_the_image_and_not_on_the_substrate(tmp_path):
+    still = {"kind": "motility", "speed_um_per_min": 0, "division": False, "drift_um_per_h": [20, -10]}
+    first, last = truth(
+        simulate(tmp_path, **still, wells=1, size_px=400, duration="1h", interval="1h", truth_masks=True)
+    )
+    before, after = (
+        {cell["id"]: cell for cell in table(tmp_path / "_truth/cells" / row["file"].replace(".png", ".csv"))}
+        for row in (first, last)
+    )
+    for axis, drift_um in (("x", 20), ("y", -10)):
+        stage_um = float(last[f"stage_{axis}_um"]) - float(first[f"stage_{axis}_um"])
+        assert 0 < abs(stage_um - drift_um) <= 3
+        moved_px, moved_um = (
+            np.median([float(after[cell][key]) - float(before[cell][key]) for cell in before.keys() & after.keys()])
+            for key in (f"{axis}_px", f"{axis}_um")
+        )
+        assert (moved_px * 0.791, moved_um) == pytest.approx((-stage_um, 0), abs=0.02)
