@@ -1,8 +1,9 @@
 """Whether a frame shows a scratch: a straight band, at any angle, that is too empty to be chance."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -38,6 +39,18 @@ class Band(NamedTuple):
         """Each pixel's signed distance from the centre line."""
         y, x = (np.arange(side, dtype=np.float32) - (side - 1) / 2 for side in shape)
         return np.add.outer(y * math.sin(self.normal_rad), x * math.cos(self.normal_rad) - self.offset_px)
+
+    def to_frame(self, shape: tuple[int, ...], lines: int, start_px: float, outwards: int = 1) -> NDArray[np.float64]:
+        """The affine map from (pixels across the band, line) to the frame, for lines spread over the band's length."""
+        along_xy = self.normal_xy[::-1] * [-1, 1] * math.hypot(*shape) / lines
+        middle_xy = (np.array(shape[::-1]) - 1) / 2 + (self.offset_px + start_px) * self.normal_xy
+        return np.column_stack([outwards * self.normal_xy, along_xy, middle_xy - (lines - 1) / 2 * along_xy])
+
+
+def read_lines(values: NDArray[Any], to_frame: NDArray[np.float64], lines: int, length_px: int) -> Picture:
+    """A row for each of the lines of `Band.to_frame`; 0 outside the frame."""
+    rows = cv2.warpAffine(values, to_frame, (length_px, lines), flags=cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP)
+    return np.asarray(rows, np.float32)
 
 
 def find_band(cells: Mask, field: Mask) -> Band | None:

@@ -77,7 +77,7 @@ class Baseline:
         scratch, rim = outside_px <= slack_px, outside_px <= slack_px + RIM_WIDTHS * band.width_px
         flank_cover = share(view.cells, view.field & ~scratch)
         gap, space_px = find_gap(
-            view.cells, view.field, scratch, settings, um_per_px=px_um, width_px=band.width_px, flank_cover=flank_cover
+            view.cells, view.field, scratch, settings, um_per_px=px_um, band=band, flank_cover=flank_cover
         )
         wound = without_specks(gap & scratch, settings.min_gap_um2 / px_um**2)
         if share(wound, view.field & (np.abs(across_px) < band.width_px / 2)) < MIN_OPEN_SHARE:
@@ -118,7 +118,8 @@ class Baseline:
         arrays = unpack(data)
         values: dict[str, Any] = {name: array if array.ndim > 1 else array.tolist() for name, array in arrays.items()}
         values |= {name: tuple(arrays[name].tolist()) for name in ("shape", "image_shape")}
-        baseline = cls(**values | {"band": Band(*arrays["band"].tolist())})
+        values["band"] = Band(*values["band"])
+        baseline = cls(**values)
         baseline.__dict__["packed"] = data  # it never changes, so it is compressed once
         return baseline
 

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from phasewatch.recipes.wound.band import Band
+from phasewatch.recipes.wound.band import Band, read_lines
 from phasewatch.recipes.wound.masks import Mask, Picture, share
 
 ROWS = 96
@@ -30,15 +30,13 @@ def trace_corridor(band: Band, cells: Mask, field: Mask) -> Mask:
     support = (np.where(cells, if_cell, if_bare) * field).astype(np.float32)
 
     row_px, reach_px = math.hypot(*cells.shape) / ROWS, math.ceil(REACH_WIDTHS * band.width_px)
-    along_xy = band.normal_xy[::-1] * [-1, 1]
-    start_xy = (np.array(cells.shape[::-1]) - 1) / 2 + band.offset_px * band.normal_xy - ROWS / 2 * row_px * along_xy
-    support = np.asarray(cv2.GaussianBlur(support, (0, 0), row_px / 3), np.float32)
+    smooth = cv2.GaussianBlur(support, (0, 0), row_px / 3)
     edges = []
-    for outwards in (-band.normal_xy, band.normal_xy):
-        to_frame = np.column_stack([outwards, row_px * along_xy, start_xy])
-        rows = cv2.warpAffine(support, to_frame, (reach_px, ROWS + 1), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
-        edge_px = _best_path(np.asarray(rows.cumsum(axis=1), np.float32), TURN_COST * band.width_px / row_px)
-        edges.append(np.column_stack([edge_px, np.arange(ROWS + 1), np.ones(ROWS + 1)]) @ to_frame.T)
+    for outwards in (-1, 1):
+        to_frame = band.to_frame(cells.shape, ROWS, 0, outwards)
+        gain = read_lines(smooth, to_frame, ROWS, reach_px).cumsum(axis=1)
+        edge_px = _best_path(gain, TURN_COST * band.width_px / row_px)
+        edges.append(np.column_stack([edge_px, np.arange(ROWS), np.ones(ROWS)]) @ to_frame.T)
     outline = np.concatenate([edges[0], edges[1][::-1]]).round().astype(np.int32)
     return cv2.fillPoly(np.zeros(cells.shape, np.uint8), [outline], (1,)) > 0
 

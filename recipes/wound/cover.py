@@ -17,7 +17,7 @@ PATCH_PX = 11
 SURE_LOGIT = 4.0
 MIN_SAMPLE_SHARE = 0.01
 MIN_SEPARATION_OCTAVES = 1.0
-SMOOTH_LEVEL, ROUGH_LEVEL = 0.4, 0.65
+SMOOTH_LEVEL, ROUGH_LEVEL = 0.5, 0.65
 """On the way from the substrate's texture to the cells'."""
 
 

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from phasewatch.recipes.wound.band import read_lines
 from phasewatch.recipes.wound.baseline import Baseline, Zone
 from phasewatch.recipes.wound.masks import Mask, Picture
 
@@ -13,7 +14,7 @@ Shift = NDArray[np.float64]
 
 MIN_PEAK_SDS = 7.0
 """Unrelated frames peak at 4 to 5.5 standard deviations of their correlation."""
-WOUND_SAMPLES = 1500
+LINES = 64
 MOVE_COST = 0.2
 """The gain in bare share that a move by one wound's width must bring. A misplaced wound gives up to 1."""
 
@@ -56,17 +57,17 @@ def centring_shift(baseline: Baseline, zones: NDArray[np.uint8], cells: Mask, fi
 
     It needs no landmarks, which cells lose within hours, and it keeps small errors from adding up.
     """
-    places = np.flatnonzero(Zone.WOUND.within(zones))
-    if not places.size:
-        return np.zeros(2)
-    y, x = np.divmod(np.random.default_rng(0).choice(places, WOUND_SAMPLES), cells.shape[1])
-    reach = int(reach_px)
-    # What is out of view counts as half covered, so that it neither draws the wound nor repels it much.
-    unseen = np.float32(baseline.flank_cover / 2)
-    cover = np.pad(np.where(field, cells, unseen), reach, constant_values=unseen)
+    band, reach = baseline.band, int(reach_px)
+    half_px = math.ceil(math.hypot(*cells.shape) / 2 + abs(band.offset_px)) + reach
+    to_frame = band.to_frame(cells.shape, LINES, -half_px)
+    wound, cover, in_view = (
+        read_lines(mask.view(np.uint8), to_frame, LINES, 2 * half_px)
+        for mask in (Zone.WOUND.within(zones) & field, cells, field)
+    )
+    middle = np.s_[:, reach : 2 * half_px - reach]
+    # Cover gained less cover left behind: a place that is out of view must neither draw the wound nor repel it.
+    gained = cv2.matchTemplate(cover, wound[middle], cv2.TM_CCORR)[0]
+    left = cv2.matchTemplate(in_view, (wound * cover)[middle], cv2.TM_CCORR)[0]
     moves_px = np.arange(-reach, reach + 1)
-    shifts = np.outer(moves_px, baseline.band.normal_xy).round().astype(np.intp)
-    starts, steps = (y + reach) * cover.shape[1] + x + reach, shifts[:, 1] * cover.shape[1] + shifts[:, 0]
-    cost = cover.take(np.add.outer(steps, starts)).mean(axis=1)
-    cost += MOVE_COST * baseline.flank_cover * np.abs(moves_px) / baseline.band.width_px
-    return np.asarray(shifts[cost.argmin()], np.float64)
+    cost = (gained - left) / max(wound.sum(), 1) + MOVE_COST * baseline.flank_cover * np.abs(moves_px) / band.width_px
+    return np.asarray(moves_px[cost.argmin()] * band.normal_xy, np.float64)

@@ -63,7 +63,7 @@ def follow(
         scratch,
         settings,
         um_per_px=baseline.nominal_um_per_px,
-        width_px=baseline.band.width_px,
+        band=baseline.band,
         flank_cover=baseline.flank_cover,
         max_space_px=baseline.space_px,
     )

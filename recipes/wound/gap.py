@@ -1,22 +1,23 @@
 """Open substrate, as against the spaces that a culture has between its own cells."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from phasewatch.recipes.wound.band import Band
 from phasewatch.recipes.wound.masks import Mask, Picture, distance_px, regions_of, where_in
 from phasewatch.recipes.wound.settings import WoundSettings
 
 LOOSE_WINDOW_WIDTHS = 0.5
-LOOSE_COVER = 0.15
-"""Of the flanks' cover. Where single cells stand denser than this, they are colonising the wound."""
+LOOSE_COVER, LOOSE_SHARE_OF_FLANKS = 0.1, 0.2
+"""Where single cells cover more than either, they are colonising the wound."""
 SPACE_QUANTILE = 0.97
 MAX_SPACE_WIDTHS = 0.25
 SCATTER_WINDOW_SPACINGS = 3
-SCATTER_OUTLINES = 3.0
-"""Length of outline in a window, over its side. The two fronts of a narrow wound give 1.5 to 2.5."""
+SCATTER_CROSSINGS = 3.5
+"""Of cell outlines by a line across the scratch, within the window. Two fronts, however ragged, give about 2."""
 
 
 class Gap(NamedTuple):
@@ -32,7 +33,7 @@ def find_gap(
     settings: WoundSettings,
     *,
     um_per_px: float,
-    width_px: float,
+    band: Band,
     flank_cover: float,
     max_space_px: float = np.inf,
 ) -> Gap:
@@ -41,6 +42,7 @@ def find_gap(
     Between two full sheets the disc is a point, so a wound is followed down to a slit. The keywords describe the
     first wound.
     """
+    width_px = band.width_px
     cells = _without_loose_cells(cells, scratch, width_px, flank_cover, settings.max_loose_um2 / um_per_px**2)
     clearance_px = distance_px(cells)
     in_flanks = clearance_px[::2, ::2][(field & ~scratch)[::2, ::2]]
@@ -54,9 +56,7 @@ def find_gap(
     spacing_px = settings.colonised_spacing_um / um_per_px
     scatter_px = min(spacing_px / 2, MAX_SPACE_WIDTHS * width_px)
     if scatter_px > space_px:
-        outline = (clearance_px == 1).view(np.uint8)
-        side_px = SCATTER_WINDOW_SPACINGS * spacing_px
-        scattered = _local_mean(outline, side_px) * side_px > SCATTER_OUTLINES
+        scattered = _crossings(cells, band, SCATTER_WINDOW_SPACINGS * spacing_px) > SCATTER_CROSSINGS
         mask = reached(field, scatter_px) | reached(field & ~scattered, space_px)
     else:
         mask = reached(field, space_px)
@@ -81,9 +81,15 @@ def _without_loose_cells(cells: Mask, scratch: Mask, width_px: float, flank_cove
     side_px = max(LOOSE_WINDOW_WIDTHS * width_px, 2 * max_area_px**0.5)
     others, room = (_local_mean(mask.view(np.uint8), side_px)[candidates] for mask in (candidates, candidates | ~cells))
     crowding = np.bincount(region[is_small], others / room, len(area_px))
-    loose = small & (crowding < LOOSE_COVER * flank_cover * area_px)
+    loose = small & (crowding < min(LOOSE_COVER, LOOSE_SHARE_OF_FLANKS * flank_cover) * area_px)
     return where_in(cells, ~loose[region])
 
 
-def _local_mean(values: NDArray[np.uint8], side_px: float) -> Picture:
+def _crossings(cells: Mask, band: Band, side_px: float) -> Picture:
+    x, y = band.normal_xy / 2
+    slope = cv2.filter2D(cells.view(np.uint8), cv2.CV_32F, np.array([[-x - y, x - y], [y - x, x + y]]))
+    return _local_mean(np.abs(slope), side_px) * side_px
+
+
+def _local_mean(values: NDArray[Any], side_px: float) -> Picture:
     return np.asarray(cv2.boxFilter(values, cv2.CV_32F, (int(side_px) | 1,) * 2), np.float32)

@@ -6,13 +6,13 @@ from phasewatch.recipes.assay import Assay
 
 
 class WoundSettings(Assay):
-    min_evidence: float = Field(default=25.0, gt=0)
+    min_evidence: float = Field(default=15.0, gt=0)
     """How unlikely by chance an empty band must be to count as a scratch, as a log likelihood ratio."""
     min_width_um: float = Field(default=20.0, gt=0)
     """A narrower band is no scratch. Once found, a wound is followed to any width."""
     max_loose_um2: float = Field(default=5000.0, ge=0)
     """Isolated cells and debris up to this size count as wound."""
-    colonised_spacing_um: float = Field(default=70.0, ge=0, le=1000)
+    colonised_spacing_um: float = Field(default=100.0, ge=0, le=1000)
     """Where many scattered cells stand closer than this, the substrate between them counts as closed."""
     min_gap_um2: float = Field(default=1500.0, ge=0)
     """Smaller bare regions count as closed."""
