@@ -6,6 +6,7 @@ import numpy as np
 from phasewatch.recipes.assay import Scene
 from phasewatch.recipes.cell_table import cell_table
 from phasewatch.recipes.observation import Observation
+from phasewatch.recipes.partition import USUAL_CORE
 from phasewatch.recipes.tracking.table import Array
 
 MAX_SPECKS = 64
@@ -18,12 +19,27 @@ MAX_SPECK_STRETCH = 4
 
 
 def layers_of(observation: Observation, scene: Scene) -> dict[str, Array]:
-    """`intensity` (image pixels, mean and SD) and `look` (brightness and contrast) have a row for each cell."""
+    """All but `specks` have a row for each cell. `intensity` is its pixels in the image, their mean and their SD."""
     count = int(observation.cells.max())
     table = cell_table(observation, scene.image)
     intensity = np.full((count, 3), np.nan, np.float32)
     intensity[table["cell"] - 1] = np.stack([table["area_px"], table["mean_intensity"], table["sd_intensity"]], axis=1)
-    return {"intensity": intensity, "look": _looks(observation, scene), "specks": _specks(observation, scene)}
+    return {
+        "intensity": intensity,
+        "look": _looks(observation, scene),
+        "wholeness": _wholeness(observation, scene),
+        "specks": _specks(observation, scene),
+    }
+
+
+def _wholeness(observation: Observation, scene: Scene) -> Array:
+    """About 1 for a whole cell and less for a piece: its share of the area that the network predicts, and its core."""
+    inside, maps = observation.cells > 0, scene.maps
+    cell = observation.cells[inside] - 1
+    share = np.bincount(cell, np.exp(-2 * maps.log_size[inside]) / 100 / (1 + np.exp(-maps.logit[inside])))
+    core = np.zeros(len(share), np.float32)
+    np.maximum.at(core, cell, maps.membership[inside])
+    return np.asarray(np.minimum(share * (core / USUAL_CORE) ** 2, 99), np.float16)
 
 
 def _looks(observation: Observation, scene: Scene) -> Array:

@@ -14,6 +14,7 @@ from phasewatch.recipes.tracking.table import Array, Rows, Table
 
 FOOTPRINT_POINTS = 24
 FOOTPRINT_STEPS_PER_SD = 32
+MAX_VIVID_BONUS = 0.2
 GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
@@ -48,8 +49,9 @@ class Bodies(Table):
 class Cells:
     """A labelling of an observation's grid, numbered from 1 without gaps. Row i is number i + 1."""
 
-    def __init__(self, observation: Observation, look: Array, intensity: Array) -> None:
+    def __init__(self, observation: Observation, look: Array, intensity: Array, wholeness: Array) -> None:
         self.observation, self.labels, self.intensity = observation, observation.cells, intensity
+        self.wholeness = wholeness
         self.image_px = observation.um_per_px or 1.0
         self._grid_px = np.divide(observation.image_shape, self.labels.shape)[::-1] * self.image_px
         self.grid_px = float(self._grid_px.mean())
@@ -66,13 +68,19 @@ class Cells:
 
     @classmethod
     def of(cls, observation: Observation) -> "Cells":
-        return cls(observation, observation.layers["look"], observation.layers["intensity"].astype(np.float64))
+        cells = cls(
+            observation, *(observation.layers[name].astype(float) for name in ("look", "intensity", "wholeness"))
+        )
+        # The network underrates what the border cuts, and small, vivid cells among flat ones.
+        vivid = np.clip(cells.bodies.look[:, 1], 0, MAX_VIVID_BONUS) * cells.in_contact()
+        cells.wholeness = cells.wholeness * (1 + cells.bodies.at_border) + vivid
+        return cells
 
     def __len__(self) -> int:
         return len(self.bodies)
 
-    def relabelled(self, labels: Array, look: Array, intensity: Array) -> "Cells":
-        return Cells(replace(self.observation, cells=labels), look, intensity)
+    def relabelled(self, labels: Array, look: Array, intensity: Array, wholeness: Array) -> "Cells":
+        return Cells(replace(self.observation, cells=labels), look, intensity, wholeness)
 
     def position_of(self, on_grid: Array) -> Array:
         return np.asarray((on_grid + 0.5) * self._grid_px - self.image_px / 2)
@@ -88,7 +96,6 @@ class Cells:
 
     @cached_property
     def _contacts(self) -> tuple[Array, Array]:
-        """Each pair of touching cells, both ways round, as one sorted key; and the pixels along their seam."""
         runs, flat, width = self.runs, self.labels.ravel(), self.labels.shape[1]
         beside = np.flatnonzero((np.diff(runs.y) == 0) & (np.diff(runs.x) == runs.length[:-1]))
         changes = np.flatnonzero(flat[width:] != flat[:-width])
@@ -97,15 +104,16 @@ class Cells:
         other = np.concatenate([runs.cell[beside + 1], flat[above + width] - 1])
         return np.unique(np.concatenate([one * len(self) + other, other * len(self) + one]), return_counts=True)
 
-    def in_contact(self) -> Array:
-        return np.bincount(self._contacts[0] // max(len(self), 1), minlength=len(self)) > 0
+    def contacts(self) -> tuple[Rows, Rows, Array]:
+        """Each pair of touching cells, both ways round, and the pixels along their seam."""
+        keys, pixels = self._contacts
+        return keys // max(len(self), 1), keys % max(len(self), 1), pixels
 
-    def seam(self, one: Rows, other: Rows) -> Array:
-        """The length of border that two cells share."""
-        keys, pixels = (np.append(column, 0) for column in self._contacts)
-        wanted = one * len(self) + other
-        found = np.searchsorted(keys[:-1], wanted)
-        return np.where(keys[found] == wanted, pixels[found] * self.grid_px, 0)
+    def in_contact(self) -> Array:
+        return np.bincount(self.contacts()[0], minlength=len(self)) > 0
+
+    def touch(self, one: Rows, other: Rows) -> Array:
+        return np.isin(one * len(self) + other, self._contacts[0])
 
     def _even_points(self) -> Array:
         """Rows at equal shares of the area, and places along them in golden-ratio steps, which never line up."""

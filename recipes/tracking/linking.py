@@ -44,7 +44,9 @@ class Links(NamedTuple):
     """The share of each track's mask that is."""
 
 
-def link(tracks: Tracks, before: Bodies, expected: Array, reach: Array, cells: Cells, tree: KDTree) -> Links:
+def link(
+    tracks: Tracks, before: Bodies, expected: Array, reach: Array, cells: Cells, tree: KDTree, min_wholeness: float
+) -> Links:
     """`expected` is where each track should be in this image, and `reach` how far from there it can be."""
     now, count = cells.bodies, len(cells)
     under, in_view = cells.rows_at(before.footprint_at(expected))
@@ -79,7 +81,8 @@ def link(tracks: Tracks, before: Bodies, expected: Array, reach: Array, cells: C
     # The same mask goes on, whatever else has changed.
     cost = np.where(shared > 0.5 * np.minimum(before.area[old], now.area[new]), _below(cost, NO_LINK_COST), cost)
 
-    allowed = cost < NO_LINK_COST
+    slight = cells.wholeness[new] < min_wholeness
+    allowed = (cost < NO_LINK_COST) & ~(slight & ((tracks.support[old] <= 0) | (shared == 0)))
     cell_of = _assign(old[allowed], new[allowed], cost[allowed], len(tracks), count)
     track_of = np.full(count, NONE)
     track_of[cell_of[cell_of != NONE]] = np.flatnonzero(cell_of != NONE)

@@ -24,23 +24,23 @@ def relabel(cells: Cells, track_of: Rows, verdict: Verdict, before: Bodies, expe
     count = len(cells)
     origin = np.append(np.arange(count), verdict.host)
     track_of, shared = np.append(track_of, verdict.hidden), np.isin(origin, verdict.host)
-    if not (len(verdict.hidden) or len(verdict.piece)):
+    whole = verdict.whole
+    remains = np.append(whole == np.arange(count), np.zeros(len(verdict.hidden), bool))
+    if remains.all():
         return Relabelled(cells, track_of, origin, shared)
 
-    row_of = np.arange(count)
-    row_of[verdict.piece] = verdict.whole
     parts = np.flatnonzero(shared)
     parts = parts[np.argsort(origin[parts], kind="stable")]
-    x, y, part = _split(cells, origin[parts], before.take(track_of[parts]), expected[track_of[parts]])
-    remains = ~shared
-    remains[verdict.piece], remains[parts[part]] = False, True
+    x, y, part = _split(cells, whole, origin[parts], before.take(track_of[parts]), expected[track_of[parts]])
+    remains[parts] = np.bincount(part, minlength=len(parts)) > 0
     numbers = np.cumsum(remains, dtype=np.int32)
-    labels = np.append(np.int32(0), numbers[row_of]).take(cells.labels)
+    labels = np.append(np.int32(0), numbers[whole] * (whole != NONE)).take(cells.labels)
     labels[y, x] = numbers[parts[part]]
 
-    intensity = _pooled(cells.intensity, row_of)[origin]
+    group = np.where(whole == NONE, np.arange(count), whole)
+    intensity, wholeness = _pooled(cells.intensity, group)[origin], np.bincount(group, cells.wholeness, count)[origin]
     intensity[shared] = np.nan  # only that of the whole mask was kept
-    relabelled = cells.relabelled(labels, cells.bodies.look[origin[remains]], intensity[remains])
+    relabelled = cells.relabelled(labels, cells.bodies.look[origin[remains]], intensity[remains], wholeness[remains])
     return Relabelled(relabelled, track_of[remains], origin[remains], shared[remains])
 
 
@@ -52,12 +52,12 @@ def _pooled(intensity: Array, row_of: Rows) -> Array:
     return np.stack([total, pooled, np.sqrt(squares / np.maximum(total, 1))], axis=1)
 
 
-def _split(cells: Cells, host: Rows, before: Bodies, expected: Array) -> tuple[Rows, Rows, Rows]:
+def _split(cells: Cells, whole: Rows, host: Rows, before: Bodies, expected: Array) -> tuple[Rows, Rows, Rows]:
     """x and y of each pixel of the hosts, and which of their predecessors gets it. `host` is sorted.
 
     Each predecessor keeps its size and shape, as an ellipse, and moves to the middle of the pixels that it explains.
     """
-    runs = cells.runs
+    runs = cells.runs._replace(cell=whole[cells.runs.cell])
     chosen = np.flatnonzero(np.isin(runs.cell, host))
     run = chosen.repeat(runs.length[chosen])
     x, y = runs.x[run] + np.arange(len(run)) - np.searchsorted(run, run), runs.y[run]

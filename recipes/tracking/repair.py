@@ -1,4 +1,4 @@
-"""Where masks and tracks are not one to one: cells that share a mask, cells in pieces, and divisions."""
+"""Where masks and tracks are not one to one: cells that share a mask, cells in pieces, divisions and debris."""
 
 from typing import NamedTuple
 
@@ -7,16 +7,23 @@ from scipy.spatial import KDTree
 
 from phasewatch.recipes.tracking.cells import Bodies, Cells
 from phasewatch.recipes.tracking.linking import Links
+from phasewatch.recipes.tracking.settings import Tracking
 from phasewatch.recipes.tracking.state import Tracks
 from phasewatch.recipes.tracking.table import NONE, Array, Rows, best_of_each, length
 
 MIN_SHARE_IN_HOST = 0.5
+BURIED_SHARE = 0.75
+"""A cell whose place is this much covered is still there, even if the mask on it has not grown."""
 MIN_ROOM = 0.35
-"""Of a hidden cell's area, what the shared mask must have beyond that of the cell that it is linked to."""
-MIN_SHARE_FROM_SOURCE = 0.4
+"""Of the smaller cell's area, what a shared mask must have beyond that of the cell that it is linked to."""
+
+MITOTIC_CONTRAST = 0.4
+"""Log of the contrast over that of the usual cell."""
 MIN_DAUGHTER_RATIO = 0.45
-SCRAP_SHARE = 0.25
-"""Of the usual cell's area: a smaller piece is no cell, however long it lasts."""
+NEWBORN_POINTS = 6
+SURE_WHOLENESS = 0.8
+POINTS_PER_PATIENCE = 4
+"""The longer a cell has been seen as one, the longer its pieces are taken for one."""
 
 
 class Verdict(NamedTuple):
@@ -25,41 +32,68 @@ class Verdict(NamedTuple):
     hidden: Rows
     """Tracks that share the mask of a `host`."""
     host: Rows
-    piece: Rows
-    """Cells that are part of a `whole`."""
-    whole: Rows
     mother: Rows
     """Tracks that have divided, into their linked cell and a `daughter`."""
     daughter: Rows
+    whole: Rows
+    """By cell: the cell that it is a piece of, itself, or `NONE` for debris."""
+    broken: Array
+    """By track: how much this frame suggests that it is two cells, from 0 to 1."""
 
 
 def rounding(bodies: Bodies) -> Array:
     """Above 1 for a cell that looks as in mitosis: compact, and of much more contrast than the others."""
     compactness = bodies.area / (2 * np.pi * (bodies.moments[:, 0] + bodies.moments[:, 1]))
-    return np.asarray(bodies.look[:, 1] / 0.4 * np.clip((compactness - 0.5) / 0.3, 0, 1))
+    return np.asarray(bodies.look[:, 1] / MITOTIC_CONTRAST * np.clip((compactness - 0.5) / 0.3, 0, 1))
 
 
-def judge(tracks: Tracks, before: Bodies, expected: Array, cells: Cells, links: Links, patience: int) -> Verdict:
-    """`patience` is for how many frames a cell may be in touching pieces before these count as cells."""
+def unaided(tracks: Tracks, cells: Cells, track_of: Rows, settings: Tracking) -> Verdict:
+    """The verdict where the frame before is of no help."""
+    none = np.zeros(0, np.intp)
+    whole = _wholes(cells, track_of != NONE, np.arange(len(cells)), settings.min_wholeness)
+    return Verdict(none, none, none, none, whole, np.zeros(len(tracks)))
+
+
+def judge(tracks: Tracks, before: Bodies, expected: Array, cells: Cells, links: Links, settings: Tracking) -> Verdict:
     hidden, host = _hidden(tracks, before, cells, links)
     now = cells.bodies
     extra, source = _sources(tracks, before, expected, cells, links)
     kept = links.cell_of[source]
-    extra, source, kept = (rows[~np.isin(kept, host)] for rows in (extra, source, kept))
-
     smaller, larger = np.sort([now.area[extra], now.area[kept]], axis=0)
+
     round_now = rounding(now)
     mitotic = (tracks.rounded[source] > 1) & (np.minimum(now.look[extra, 1], now.look[kept, 1]) > 0)
     mitotic |= np.minimum(round_now[extra], round_now[kept]) > 1
-    newborn = (tracks.parent[source] > 0) & (tracks.points[source] <= 6)
-    divides = np.flatnonzero(mitotic & ~newborn & (smaller > MIN_DAUGHTER_RATIO * larger))
+    mitotic &= ~((tracks.parent[source] > 0) & (tracks.points[source] <= NEWBORN_POINTS)) & ~np.isin(kept, host)
+    divides = np.flatnonzero(mitotic & (smaller > MIN_DAUGHTER_RATIO * larger))
     divides = divides[best_of_each(source[divides], (smaller / larger)[divides])]
 
-    scrap = smaller < SCRAP_SHARE * np.minimum(np.median(now.area), larger)
+    low = settings.min_wholeness
+    suggestion = np.clip(
+        (np.minimum(cells.wholeness[extra], cells.wholeness[kept]) - low) / (SURE_WHOLENESS - low), 0, 1
+    )
+    patience = np.minimum(settings.max_broken_frames, tracks.points[source] / POINTS_PER_PATIENCE)
     fits = np.abs(np.log((smaller + larger) / before.area[source])) < np.abs(np.log(larger / before.area[source])) + 0.2
-    joins = (cells.seam(extra, kept) > 0) & fits & (scrap | (tracks.broken[source] < patience))
+    joins = cells.touch(extra, kept) & fits & (tracks.broken[source] + suggestion <= patience)
     joins &= ~np.isin(source, source[divides])
-    return Verdict(hidden, host, extra[joins], kept[joins], source[divides], extra[divides])
+    broken = np.zeros(len(tracks))
+    np.maximum.at(broken, source[joins], suggestion[joins])
+
+    whole, tracked = np.arange(len(cells)), links.track_of != NONE
+    whole[extra[joins]], tracked[extra[divides]] = kept[joins], True
+    return Verdict(hidden, host, source[divides], extra[divides], _wholes(cells, tracked, whole, low), broken)
+
+
+def _wholes(cells: Cells, tracked: Array, whole: Rows, min_wholeness: float) -> Rows:
+    """A piece too slight to start a track joins the neighbour that it shares most border with, or else is debris."""
+    rank = np.where(tracked, np.inf, cells.wholeness)
+    one, other, seam = cells.contacts()
+    may_join = np.flatnonzero((rank[one] < min_wholeness) & (rank[one] < rank[other]) & (whole[one] == one))
+    joins = may_join[best_of_each(one[may_join], seam[may_join])]
+    whole[one[joins]] = other[joins]
+    while (whole[whole] != whole).any():
+        whole = whole[whole]
+    return np.where(np.bincount(whole, rank)[whole] >= min_wholeness, whole, NONE)
 
 
 def _hidden(tracks: Tracks, before: Bodies, cells: Cells, links: Links) -> tuple[Rows, Rows]:
@@ -72,7 +106,8 @@ def _hidden(tracks: Tracks, before: Bodies, cells: Cells, links: Links) -> tuple
     hides = (links.cell_of[old] == NONE) & (owner != NONE) & (tracks.support[old] > 0) & (tracks.missed[old] <= 1)
     hides &= (covered[old] >= MIN_SHARE_IN_HOST) & (share[best] >= MIN_SHARE_IN_HOST / 2)
     smaller, larger = np.sort([before.area[old], before.area[owner]], axis=0)
-    hides &= cells.bodies.area[new] > np.minimum(before.area[owner] + MIN_ROOM * smaller, 0.75 * (smaller + larger))
+    room = cells.bodies.area[new] > np.minimum(before.area[owner] + MIN_ROOM * smaller, 0.75 * (smaller + larger))
+    hides &= room | ((covered[old] >= BURIED_SHARE) & ~before.at_border[old])
     return old[hides], new[hides]
 
 

@@ -22,6 +22,8 @@ class Tracking(Settings):
     """Cells that share a mask are kept apart for this long at most."""
     max_broken_frames: int = Field(default=2, ge=0, le=100)
     """The touching pieces of a cell are joined for this long; then they are cells."""
+    min_wholeness: float = Field(default=0.4, ge=0, le=0.75)
+    """A mask with less of its cell's predicted area can continue a track, but starts none."""
     max_drift_um: float = Field(default=150.0, ge=0, le=1000)
     """The longest jump of the plate between frames that is looked for. 0 turns drift correction off."""
     moving_average_frames: int = Field(default=5, ge=2, le=30)

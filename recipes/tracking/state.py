@@ -30,9 +30,9 @@ class Tracks(Table):
     missed: Array
     """Frames since it was last seen."""
     support: Array
-    """For how many more frames it is believed in while it shares a mask."""
+    """For how many more frames it is believed in while it shares a mask, or has only a slight one."""
     broken: Array
-    """Frames running in which its pieces were joined."""
+    """For how many frames running it has looked like two cells."""
     rounded: Array
     """How much it has lately looked like a cell in mitosis."""
     velocity: Array
@@ -60,8 +60,9 @@ class Tracks(Table):
 
         return cls(
             **{name: np.zeros(count, np.int32) for name in ("track", "parent", "points")},
-            **{name: np.zeros(count, np.int16) for name in ("missed", "support", "broken")},
+            **{name: np.zeros(count, np.int16) for name in ("missed", "support")},
             **{name: np.zeros(count) for name in ("seen_at", "path", "path_time")},
+            broken=filled(0),
             rounded=filled(0),
             velocity=filled(np.nan, 2),
             step_time=filled(np.nan),

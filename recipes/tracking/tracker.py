@@ -9,15 +9,15 @@ from phasewatch.recipes.tracking import drift
 from phasewatch.recipes.tracking.cells import Cells
 from phasewatch.recipes.tracking.linking import link, too_far_apart
 from phasewatch.recipes.tracking.relabel import relabel
-from phasewatch.recipes.tracking.repair import judge, rounding
+from phasewatch.recipes.tracking.repair import SURE_WHOLENESS, judge, rounding, unaided
 from phasewatch.recipes.tracking.settings import Tracking
 from phasewatch.recipes.tracking.state import State, Tracks
 from phasewatch.recipes.tracking.table import NONE, Array, Rows
 
 USUAL_GRID_UM = 2.5
 """Turns `max_drift_um` into a search range where the pixel size is unknown."""
-APART_SUPPORT = 5
-"""A frame in which a cell touches no other is worth this many in which it does."""
+APART_SUPPORT, TOUCHING_SUPPORT = 6, 3
+"""For how many frames without a mask of its own a cell is believed in, for each frame with one."""
 ROUNDING_FADE = 0.8
 MOMENTUM_FADE = 0.9
 FIRST_MOMENTUM = 0.5
@@ -43,7 +43,8 @@ class _Matched(NamedTuple):
     track_of: Rows
     mother_of: Rows
     shared: Array
-    joined: Array
+    broken: Array
+    """By track."""
     too_far_apart: bool = False
     drift_from_cells: bool = False
 
@@ -54,8 +55,10 @@ def follow(state: State, cells: Cells, time: float, settings: Tracking, *, calib
     if len(cells) and len(state.tracks):
         matched = _match(state, cells, specks, time, settings, calibrated)
     else:
-        nothing, never = np.full(len(cells), NONE), np.zeros(len(cells), bool)
-        matched = _Matched(cells, nothing, nothing, never, never)
+        unlinked = np.full(len(cells), NONE)
+        verdict = unaided(state.tracks, cells, unlinked, settings)
+        cells, unlinked, _, shared = relabel(cells, unlinked, verdict, state.bodies, state.bodies.position)
+        matched = _Matched(cells, unlinked, unlinked, shared, verdict.broken)
     if len(cells):
         state.specks = specks
     return _carry_on(state, matched, time, settings)
@@ -81,11 +84,12 @@ def _match(state: State, cells: Cells, specks: Array, time: float, settings: Tra
         jump = drift.jump_of_cells(before.take(latest), expected[latest], cells.bodies, tree, max_drift)
         expected = expected + drift.first_guess(offers, jump, expected[latest], tree)
 
-    links = link(tracks, before, expected, reach, cells, tree)
+    links = link(tracks, before, expected, reach, cells, tree, settings.min_wholeness)
     lost = too_far_apart(tracks, before, expected, links, tree)
-    verdict = judge(tracks, before, expected, cells, links, settings.max_broken_frames)
     if lost:
-        verdict = type(verdict)(*(rows[:0] for rows in verdict))
+        verdict = unaided(tracks, cells, links.track_of, settings)
+    else:
+        verdict = judge(tracks, before, expected, cells, links, settings)
     cells, track_of, origin, shared = relabel(cells, links.track_of, verdict, before, expected)
     mother_of = np.full(len(links.track_of), NONE)
     mother_of[verdict.daughter] = mother_of[links.cell_of[verdict.mother]] = verdict.mother
@@ -99,7 +103,7 @@ def _match(state: State, cells: Cells, specks: Array, time: float, settings: Tra
         moves = cells.bodies.position[witnesses] - last_place[track_of[witnesses]]
         shift, from_cells = drift.settle(offers, moves, cells.grid_px)
         state.drift = state.drift + shift
-    return _Matched(cells, track_of, mother_of, shared, np.isin(origin, verdict.whole), lost, from_cells)
+    return _Matched(cells, track_of, mother_of, shared, verdict.broken, lost, from_cells)
 
 
 def _carry_on(state: State, matched: _Matched, time: float, settings: Tracking) -> Followed:
@@ -123,9 +127,12 @@ def _carry_on(state: State, matched: _Matched, time: float, settings: Tracking) 
     for name in "area", "moments", "footprint", "look":
         getattr(bodies, name)[shared] = getattr(before, name)[track_of[shared]]
 
-    gain = np.where(shared, -1, np.where(cells.in_contact() & ~born, 1, APART_SUPPORT))
-    tracks.support[:] = np.minimum(tracks.support + gain, settings.max_merged_frames)
-    tracks.broken[:] = np.where(matched.joined, np.minimum(tracks.broken + 1, settings.max_broken_frames), 0)
+    slight, sure = cells.wholeness < settings.min_wholeness, cells.wholeness >= SURE_WHOLENESS
+    gain = np.select(
+        [born, shared | slight, sure & ~cells.in_contact()], [APART_SUPPORT, -1, APART_SUPPORT], TOUCHING_SUPPORT
+    )
+    tracks.support[:] = np.clip(tracks.support + gain, 0, settings.max_merged_frames)
+    tracks.broken[goes_on] = (old.broken + matched.broken)[rows] * (matched.broken[rows] > 0)
     tracks.rounded[:] = np.maximum(ROUNDING_FADE * tracks.rounded, rounding(bodies))
     tracks.points += 1
     tracks.missed[:], tracks.seen_at[:] = 0, time
