@@ -8,7 +8,8 @@ IMAGE_SUFFIXES = (".tif", ".tiff", ".png", ".jpg", ".jpeg", ".bmp")
 
 
 def stamp_of(status: os.stat_result) -> Stamp:
-    return Stamp(status.st_size, status.st_mtime_ns)
+    # A wild date, such as Windows' zero in 1601, must still fit in 64 bits.
+    return Stamp(status.st_size, min(max(status.st_mtime_ns, 0), 2**62))
 
 
 def is_hidden(name: str) -> bool:

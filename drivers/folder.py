@@ -36,7 +36,7 @@ class FolderDriver:
 
         self._layout.finished = False
         scanner = Scanner(self._layout, sink, self._exclude)
-        self._watcher = Watcher(self.root, scanner, file_events=self._layout.options.file_events)
+        self._watcher = Watcher(self._layout, scanner)
         self._watcher.start()
 
     def stop(self) -> None:

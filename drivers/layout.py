@@ -21,6 +21,10 @@ class NotAFrame(Exception):
     """The file is not to be measured; the message says why."""
 
 
+class NotYetAFrame(NotAFrame):
+    """An index file is missing or lacks it, which may pass."""
+
+
 @dataclass(frozen=True)
 class IndexUpdate:
     """What changed when an index file did."""
@@ -88,7 +92,7 @@ class Layout:
         `folders` lead to the vessel's files. A vessel with no name takes that of its folder.
         """
         well = normal_well(well)
-        home = [name for name in folders if not _sorts_files(name, well, clock)]
+        home = [name for name in folders if not _sorts_files(name, well, site, clock)]
         phase = self._is_phase(channel)
         if phase is None and bare(channel) in FLUORESCENCE_NAMES:
             flags = (*flags, CHANNEL_ASSUMED)
@@ -113,9 +117,10 @@ class Layout:
         return True if bare(channel) in PHASE_NAMES else None
 
 
-def _sorts_files(folder: str, well: str, clock: Clock) -> bool:
-    """Whether a folder only sorts one vessel's files: by well, channel or time point."""
+def _sorts_files(folder: str, well: str, site: str, clock: Clock) -> bool:
+    """Whether a folder only sorts one vessel's files: by well, site, channel or time point."""
     # Elapsed times start again with each experiment, so there a dated folder tells experiments apart.
-    by_date = clock is Clock.CALENDAR and re.fullmatch(r"\d{6,14}", bare(folder))
-    by_time_point = re.fullmatch(r"(?:day|t|timepoint)\d+|\d+d\d+h\d+m", bare(folder))
-    return bool(by_date or by_time_point) or normal_well(folder) == well or is_channel_name(folder)
+    by_date = clock is Clock.CALENDAR and re.fullmatch(r"20\d\d(?:0[1-9]|1[0-2])\d{0,8}", bare(folder))
+    by_number = re.fullmatch(r"(?:day|timepoint|site)\d+|\d+d\d+h\d+m", bare(folder))
+    by_well = normal_well(folder.removesuffix(f"_{site}")) == well
+    return bool(by_date or by_number) or by_well or is_channel_name(folder)

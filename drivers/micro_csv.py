@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from phasewatch.drivers.layout import NotAFrame, bare
+from phasewatch.drivers.layout import NotAFrame, NotYetAFrame, bare
 from phasewatch.drivers.protocol import Stamp
 from phasewatch.settings import Settings
 
@@ -80,7 +80,7 @@ def _heading_key(text: str) -> str:
 class MicroCsv:
     def __init__(self, path: Path, stamp: Stamp, headings: Headings, *, finished: bool) -> None:
         if stamp.size_bytes > MAX_BYTES:
-            raise NotAFrame(f"{path.name} is larger than the limit of {MAX_BYTES // 10**6} MB")
+            raise NotYetAFrame(f"{path.name} is larger than the limit of {MAX_BYTES // 10**6} MB")
         content = path.read_bytes()
         text = content.decode(json.detect_encoding(content), "replace").removesuffix("\ufffd")
         text = text.replace("\r\n", "\n").replace("\r", "\n")
@@ -94,7 +94,7 @@ class MicroCsv:
         self._separator, self._first = self._find_headings()
         self._columns = {_heading_key(name): at for at, name in enumerate(self._fields(self._first - 1))}
         if _heading_key(headings.time) not in self._columns:
-            raise NotAFrame(f"micro.csv has no heading {headings.time!r}")
+            raise NotYetAFrame(f"micro.csv has no heading {headings.time!r}")
         self._wanted = [self._columns.get(_heading_key(getattr(headings, name))) for name in Row._fields[1:]]
         self._by_file: dict[str, Row] = {}
         self._newest_first = self._rows(range(len(self._lines) - 1, self._first - 1, -1))
@@ -149,7 +149,7 @@ class MicroCsv:
             for separator in "\t;,":
                 if wanted in map(_heading_key, line[:MAX_LINE_CHARS].split(separator)):
                     return separator, at + 1
-        raise NotAFrame(f"micro.csv has no heading {self._headings.file!r}")
+        raise NotYetAFrame(f"micro.csv has no heading {self._headings.file!r}")
 
     def _fields(self, line: int) -> list[str]:
         text = self._lines[line][:MAX_LINE_CHARS]

@@ -1,7 +1,7 @@
 """The keys that every `[[instrument]]` table takes."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 import tzlocal
@@ -21,6 +21,8 @@ def _zone_name(name: str) -> str:
 
 
 class FolderOptions(Settings):
+    gives_readings: ClassVar[bool] = False
+
     folder: Path
     um_per_px: UmPerPx | None = None
     """Where the files do not say."""

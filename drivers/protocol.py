@@ -66,6 +66,8 @@ class Skipped:
     stamp: Stamp
     reason: str | None
     """Why it is not measured; None for a metadata file that was read."""
+    final: bool = True
+    """False if the cause may pass. A file that was a frame then keeps its results."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,8 +112,12 @@ class Known(NamedTuple):
     """What the ledger holds about a file."""
 
     stamp: Stamp
-    current: bool
-    """If false it is thought gone: report it again if it is there, even with the same stamp."""
+    present: bool = True
+    recheck: bool = False
+
+    def is_current(self, stamp: Stamp) -> bool:
+        """If not, the file is to be reported."""
+        return self.present and not self.recheck and stamp == self.stamp
 
 
 class Sink(Protocol):

@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from stat import S_ISDIR, S_ISREG
 
 from phasewatch.drivers.files import is_hidden, stamp_of, why_not_an_image
-from phasewatch.drivers.layout import Layout, NotAFrame
+from phasewatch.drivers.layout import Layout, NotAFrame, NotYetAFrame
 from phasewatch.drivers.protocol import Description, Fault, Finding, Frame, Gone, Known, Sink, Skipped, Stamp
 from phasewatch.drivers.vessel import SIDECAR_NAME, read_sidecar
 from phasewatch.errors import UserError
@@ -69,28 +69,30 @@ class Scanner:
         except OSError as error:
             self._set_unreadable(folder, f"cannot read the folder {path}: {error.strerror}")
             return None
-        if names is None:
+        if names is None and (folder or present):
             self._set_unreadable(folder, None)
+        elif names is None and self._sink.folders():
+            self._set_unreadable(folder, f"the folder {path} is suddenly empty; if it is a share, is it mounted?")
         for name in present:
             shown = name.encode(errors="backslashreplace").decode()
             file, before = posixpath.join(folder, shown), known.pop(shown, None)
             try:
                 status = os.stat(f"{path}{os.sep}{name}")  # noqa: PTH116 - a Path for each file doubles a sweep's cost
             except (FileNotFoundError, NotADirectoryError):
-                findings += [Gone(file)] if before and before.current else []
+                findings += [Gone(file)] if before and before.present else []
                 continue
             except OSError as error:
                 reason: str | None = f"cannot be examined: {error.strerror}"
             else:
                 reason = _why_unusable(Path(path, name)) if shown != name or not S_ISREG(status.st_mode) else None
             if reason:
-                findings += [] if before == Known(NO_STAMP, True) else [Skipped(file, NO_STAMP, reason)]
+                findings += [] if before == Known(NO_STAMP) else [Skipped(file, NO_STAMP, reason, final=False)]
             elif S_ISDIR(status.st_mode):
                 if not is_hidden(name) and Path(path, name) not in self._exclude:
                     listing.subfolders.append(file)
-            elif before != (stamp_of(status), True):
+            elif before is None or not before.is_current(stamp_of(status)):
                 listing.changes.append(Change(file, stamp_of(status), max(status.st_mtime, status.st_ctime), before))
-        findings += [Gone(posixpath.join(folder, name)) for name, before in known.items() if before.current]
+        findings += [Gone(posixpath.join(folder, name)) for name, before in known.items() if before.present]
         if findings:
             self._sink.report(findings)
         return listing
@@ -118,10 +120,11 @@ class Scanner:
             try:
                 findings += self._interpret(change, arriving)
             except OSError as error:
-                log.warning("%s: %s; it will be tried again", change.file, error.strerror)
+                # Without its true stamp, it is tried again at each sweep.
+                findings.append(Skipped(change.file, NO_STAMP, f"cannot be read: {error.strerror}", final=False))
             except Exception as error:  # one odd file must not keep the others from the ledger
                 log.exception("%s could not be identified", change.file)
-                findings.append(Skipped(change.file, change.stamp, f"could not be identified: {error!r}"))
+                findings.append(Skipped(change.file, change.stamp, f"could not be identified: {error!r}", final=False))
         if findings:
             self._sink.report(findings)
 
@@ -156,7 +159,7 @@ class Scanner:
             changed = change.known is not None and change.known.stamp != change.stamp
             return Frame(change.file, change.stamp, identity, arriving, self._digest(file) if changed else None)
         except (NotAFrame, UserError) as refusal:
-            return Skipped(change.file, change.stamp, str(refusal))
+            return Skipped(change.file, change.stamp, str(refusal), final=not isinstance(refusal, NotYetAFrame))
 
     def _digest(self, file: PurePosixPath) -> str:
         from phasewatch.drivers.images import digest_of, read_content  # the decoders are slow to import
@@ -167,12 +170,13 @@ class Scanner:
         try:
             vessels = read_sidecar(self._root / change.file)
         except UserError as error:
-            return [Fault(change.file, str(error)), Skipped(change.file, change.stamp, str(error))]
+            stamp = NO_STAMP if isinstance(error.__cause__, OSError) else change.stamp
+            return [Fault(change.file, str(error)), Skipped(change.file, stamp, str(error))]
         description = Description(change.file, "sidecar", vessels)
         return [description, Fault(change.file, None), Skipped(change.file, change.stamp, None)]
 
     def _index(self, change: Change, arriving: bool) -> list[Finding]:
-        recorded = change.known.stamp if change.known and change.known.current else None
+        recorded = change.known.stamp if change.known and change.known.is_current(change.known.stamp) else None
         try:
             update = self._layout.read_index(PurePosixPath(change.file), change.stamp, recorded)
         except NotAFrame as refusal:
@@ -185,7 +189,7 @@ class Scanner:
                 spelt = {name.lower() for name in names}
                 known = {name: was for name, was in self._sink.known(folder).items() if name.lower() in spelt}
             changes = [Change(posixpath.join(folder, name), was.stamp, 0, was) for name, was in known.items()]
-            findings += [self._image(change, arriving) for change in changes if change.known and change.known.current]
+            findings += [self._image(change, arriving) for change in changes if change.known and change.known.present]
         return [*findings, Skipped(change.file, change.stamp, None)] if update.finished else findings
 
 

@@ -5,13 +5,14 @@ import posixpath
 import threading
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
 from apscheduler.schedulers.background import BackgroundScheduler
 
 from phasewatch.drivers.hints import Hints
+from phasewatch.drivers.layout import Layout
 from phasewatch.drivers.protocol import Stamp
 from phasewatch.drivers.scanner import Change, Listing, Scanner
 
@@ -44,8 +45,9 @@ class _ActiveFolder:
 class Watcher:
     """One thread does all the looking, so a slow share holds up nothing else."""
 
-    def __init__(self, root: Path, scanner: Scanner, *, file_events: bool) -> None:
-        self._root, self._scanner, self._file_events = root, scanner, file_events
+    def __init__(self, layout: Layout, scanner: Scanner) -> None:
+        self._root = root = layout.root
+        self._scanner, self._file_events, self._index_name = scanner, layout.options.file_events, layout.index_name
         self._wake, self._stopping = threading.Event(), threading.Event()
         self._poll_due, self._sweep_due = threading.Event(), threading.Event()
         self._hints = Hints(root, self._wake)
@@ -201,7 +203,10 @@ class Watcher:
         return folder not in self._active and time.time() - self._modified_ns(folder) / 1e9 < ACTIVE_S
 
     def _modified_ns(self, folder: str) -> int:
-        try:
-            return (self._root / folder).stat().st_mtime_ns
-        except OSError:
-            return 0
+        """A row that is added to an index leaves the folder's own time alone."""
+        latest_ns = 0
+        with suppress(OSError):
+            latest_ns = (self._root / folder).stat().st_mtime_ns
+            if self._index_name:
+                latest_ns = max(latest_ns, (self._root / folder / self._index_name).stat().st_mtime_ns)
+        return latest_ns

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -109,7 +110,7 @@ def load_recipe(name_or_file: str, base: Path) -> Recipe:
     """A standard recipe, named in any letter case, or a `.toml` file whose path counts from `base`."""
     lowered = name_or_file.strip().lower()
     if lowered.endswith(".toml"):
-        path = base / Path(name_or_file.strip()).expanduser()
+        path = base / os.path.expanduser(name_or_file.strip())  # noqa: PTH111 - Path raises for an unknown user
     elif lowered in standard_names():
         path = STANDARD_FOLDER / f"{lowered}.toml"
     else:

@@ -8,8 +8,7 @@ from phasewatch.drivers.protocol import Driver, Finding
 from phasewatch.errors import UserError
 from phasewatch.service.export.masks import MaskWriter
 from phasewatch.service.export.table import write_csv
-from phasewatch.service.ledger import queue
-from phasewatch.service.ledger.intake import Intake, register
+from phasewatch.service.ledger import intake, queue
 from phasewatch.service.ledger.sink import LedgerSink
 from phasewatch.service.pipeline.pipeline import Pipeline
 from phasewatch.service.pipeline.workers import LocalWorkers
@@ -21,11 +20,11 @@ Progress = Callable[[int, int], None]
 
 
 def enter_folder(store: Store, policy: Policy, instrument: str, driver: Driver) -> None:
-    instrument_id = register(store, instrument, "")
+    instrument_id = intake.register(store, instrument, "")
 
     def enter(findings: Sequence[Finding]) -> None:
         with store.transaction():
-            Intake(store, policy, instrument_id).enter(findings)
+            intake.enter(store, policy, instrument_id, findings)
 
     driver.scan(LedgerSink(store, instrument_id, enter))
 
@@ -43,12 +42,13 @@ def analyze(
                 store.set_meta("written_by", "analyze")
                 store.set_meta("folder", str(driver.root))
                 _measure(store, instrument, driver, policy, out / "masks" if masks else None, workers, progress)
-                write_csv(store, out / "results.csv")
                 store.db.disable_wal()  # one file, which can be mailed or opened on a share
             _remove_store(final)
             partial.replace(final)
+            with open_reader(final) as store:
+                write_csv(store, out / "results.csv")
         except OSError as error:
-            raise UserError(f"cannot write {error.filename or out}: {error.strerror}") from None
+            raise UserError(f"cannot write {error.filename2 or error.filename or out}: {error.strerror}") from None
         finally:
             _remove_store(partial)
             Path(f"{partial}.lock").unlink(missing_ok=True)
@@ -74,7 +74,7 @@ def _measure(
             done += len(frames)
             progress(done, max(done, total))
 
-        roots = {register(store, instrument, ""): driver.root}
+        roots = {intake.register(store, instrument, ""): driver.root}
         # Made first, so that the workers start while the folder is read.
         pipeline = Pipeline(store, policy, roots, workers, live=False, on_commit=count, on_step=on_step)
         enter_folder(store, policy, instrument, driver)

@@ -1,6 +1,7 @@
 """The configuration file."""
 
 import ipaddress
+import os
 import re
 from collections import Counter
 from pathlib import Path
@@ -127,4 +128,4 @@ class ConfigFile:
 
 
 def _from(base: Path, path: Path) -> Path:
-    return (base / path.expanduser()).resolve()
+    return (base / os.path.expanduser(path)).resolve()  # noqa: PTH111 - Path raises for an unknown user

@@ -16,8 +16,7 @@ from phasewatch.drivers.registry import can_watch, open_driver
 from phasewatch.errors import UserError
 from phasewatch.service.alerts.notifier import Notifier
 from phasewatch.service.config import ConfigFile
-from phasewatch.service.ledger import queue
-from phasewatch.service.ledger.intake import Intake, register
+from phasewatch.service.ledger import intake, queue
 from phasewatch.service.ledger.sink import LedgerSink
 from phasewatch.service.pipeline.pipeline import FrameDone, Pipeline, Stopped
 from phasewatch.service.pipeline.workers import LocalWorkers
@@ -70,7 +69,7 @@ class Daemon:
         self.url, self.publish_address = web.url, self._publisher.publish_address
 
         with store.transaction():
-            ids = {each.name: register(store, each.name, file.identity_of(each)) for each in config.instrument}
+            ids = {each.name: intake.register(store, each.name, file.identity_of(each)) for each in config.instrument}
             store.set_meta("written_by", "run")
             store.set_meta("web", web.url)
             store.set_meta("publish", self._publisher.publish_address)
@@ -79,7 +78,7 @@ class Daemon:
         workers = stack.enter_context(closing(LocalWorkers(config.analysis.workers)))
         roots = {ids[name]: driver.root for name, driver in drivers.items()}
         self._pipeline = pipeline = Pipeline(store, policy, roots, workers, live=True, on_commit=self._committed)
-        self._notifier = Notifier(pipeline)
+        self._notifier = stack.enter_context(closing(Notifier(pipeline)))
         reloader = Reloader(file, pipeline)
         retry_unread = partial(queue.retry_unread, store, list(roots))
         with store.transaction():
@@ -104,7 +103,7 @@ class Daemon:
         return stack.enter_context(open_reader(self._file.store_path))
 
     def _enter(self, store: Store, instrument_id: int, findings: Sequence[Finding]) -> None:
-        self._pipeline.call(lambda: Intake(store, self._pipeline.policy, instrument_id).enter(findings))
+        self._pipeline.call(lambda: intake.enter(store, self._pipeline.policy, instrument_id, findings))
 
     def _committed(self, frames: list[FrameDone]) -> None:
         self._publisher.publish_new()

@@ -28,8 +28,8 @@ class Round:
     """By site."""
 
     def takes(self, position: int, site_ids: Iterable[int], clock: str) -> bool:
-        """Calendar times differ from site to site, so a round lasts until there is a pause or a site comes again."""
-        close = position - self.last <= (ROUND_GAP_MS if clock == Clock.CALENDAR else 0)
+        """Times may differ from site to site, so a round lasts until there is a pause or a site comes again."""
+        close = position - self.last <= (0 if clock == Clock.INDEX else ROUND_GAP_MS)
         return close and self.points.keys().isdisjoint(site_ids)
 
     @property

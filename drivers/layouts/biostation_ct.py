@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 from pydantic import Field, field_validator
 
 from phasewatch.drivers.files import stamp_of
-from phasewatch.drivers.layout import IndexUpdate, Layout, NotAFrame
+from phasewatch.drivers.layout import IndexUpdate, Layout, NotAFrame, NotYetAFrame
 from phasewatch.drivers.micro_csv import Headings, MicroCsv, Row
 from phasewatch.drivers.options import FolderOptions
 from phasewatch.drivers.protocol import Clock, Description, Identity, Stamp
@@ -67,7 +67,7 @@ class BioStationCt(Layout):
         table = self._table(index)
         row = table.row_of(str(file.relative_to(index.parent)))
         if row is None:
-            raise NotAFrame(f"not listed in {index}")
+            raise NotYetAFrame(f"not listed in {index}")
         vessel, folders, well, point = self._place(index.parent)
         position, flags = self._instant(table, row, stamp)
         return self.identity(
@@ -111,7 +111,7 @@ class BioStationCt(Layout):
             for name in INDEX_SPELLINGS:
                 if (self.root / folder / name).is_file():
                     return folder / name
-        raise NotAFrame("no micro.csv lies beside or above it")
+        raise NotYetAFrame("no micro.csv lies beside or above it")
 
     def _table(self, index: PurePosixPath) -> MicroCsv:
         stamp = stamp_of((self.root / index).stat())

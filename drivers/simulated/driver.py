@@ -18,6 +18,8 @@ log = logging.getLogger(__name__)
 
 
 class SimulatedOptions(Experiment, FolderOptions):
+    gives_readings = True
+
     def instrument(self) -> "Instrument":
         from phasewatch.drivers.simulated.instrument import Instrument  # spares other drivers its imports
 

@@ -3,9 +3,12 @@
 import logging
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future, wait
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 from phasewatch.errors import UserError
 from phasewatch.service.alerts.rule import Rule
@@ -14,6 +17,8 @@ from phasewatch.service.store import views
 from phasewatch.service.store.database import Row, Store
 
 LONGEST_RETRY_GAP_S = 120
+ANSWER_WITHIN_S = 30
+FINISH_WITHIN_S = 5
 log = logging.getLogger(__name__)
 logging.getLogger("apprise").propagate = False  # its messages may hold a URL, and so a secret
 logging.getLogger("apprise").addHandler(logging.NullHandler())
@@ -23,9 +28,9 @@ Send = Callable[[str, str], bool]
 
 def check_targets(rules: Sequence[Rule]) -> None:
     for rule in rules:
-        for target, url in rule.targets.items():
+        for number, url in enumerate(rule.notify, 1):
             if _sender(url) is None:
-                raise UserError(f"alert {rule.name!r}: notify {target} is not a URL that Apprise can use")
+                raise UserError(f"alert {rule.name!r}: notify URL {number} is not one that Apprise can use")
 
 
 def _sender(url: str) -> Send | None:
@@ -34,6 +39,9 @@ def _sender(url: str) -> Send | None:
     service = apprise.Apprise()
     if not service.add(url.strip()):
         return None
+    for target in service:
+        if isinstance(target, apprise.NotifyBase) and "rto=" not in url:
+            target.socket_read_timeout = ANSWER_WITHIN_S  # giving up on a slow service would send it the message again
     return lambda title, body: bool(service.notify(body, title, body_format=apprise.NotifyFormat.TEXT))
 
 
@@ -42,63 +50,75 @@ def message(alert: Row) -> tuple[str, str]:
     place = " ".join(filter(None, [alert["vessel_name"] or alert["vessel"], alert["well"]])) or alert["instrument"]
     side = "above" if alert["value"] >= alert["threshold"] else "below"
     when = alert["time"] or (f"{alert['elapsed_h']:g} h" if alert["elapsed_h"] is not None else None)
+    retracted = alert["state"] == "retracted"
     lines = [
         f"{place}: {alert['metric']} was {alert['value']:.1f}{f' at {when}' if when else ''}, "
         f"{side} {alert['threshold']:g}.",
         *(["It has since gone back."] if alert["state"] == "resolved" else []),
+        *(["That was wrong: frames that came later show no such crossing."] if retracted else []),
         f"Instrument {alert['instrument']}. Alert ID {alert['id']}.",
     ]
-    return " ".join(f"{alert['name']}: {place}".split()), "\n".join(lines)
+    return " ".join(f"{'Retracted: ' * retracted}{alert['name']}: {place}".split()), "\n".join(lines)
 
 
 @dataclass
 class _Lane:
     """One target. Each has its own thread and its own retries, so a dead one delays no other."""
 
-    thread: threading.Thread | None = None
+    delivery: tuple[Row, Future[bool]] | None = None
     failures: int = 0
     next_try_s: float = 0
 
 
 class Notifier:
+    """Used from the writer's thread only."""
+
     def __init__(self, pipeline: Pipeline) -> None:
-        self._pipeline = pipeline
-        self._lanes: dict[tuple[str, str], _Lane] = {}
+        self._pipeline, self._store = pipeline, pipeline.store
+        self._lanes = defaultdict[tuple[str, str], _Lane](_Lane)
 
     def dispatch(self) -> None:
-        """On the writer's thread: start the deliveries that are due."""
-        store = self._pipeline.store
-        for rule, target in store.rows("SELECT DISTINCT rule, target FROM outbox WHERE state = 'waiting'"):
-            lane = self._lanes.setdefault((rule, target), _Lane())
-            if lane.next_try_s <= time.monotonic() and not (lane.thread and lane.thread.is_alive()):
-                urls = {
-                    (each.name, name): url for each in self._pipeline.policy.rules for name, url in each.targets.items()
-                }
-                work = [lane, _oldest_waiting(store, rule, target), urls.get((rule, target))]
-                lane.thread = threading.Thread(target=self._deliver, args=work, name="notify", daemon=True)
-                lane.thread.start()
+        """Record the deliveries that have ended, and start those that are due."""
+        self._record()
+        for rule, target in self._store.rows("SELECT DISTINCT rule, target FROM outbox WHERE state = 'waiting'"):
+            lane = self._lanes[rule, target]
+            if lane.delivery is None and lane.next_try_s <= time.monotonic():
+                url = next(each.targets[target] for each in self._pipeline.policy.rules if each.name == rule)
+                lane.delivery = oldest_waiting(self._store, rule, target), Future()
+                threading.Thread(target=self._deliver, args=[url, *lane.delivery], name="notify", daemon=True).start()
 
-    def _deliver(self, lane: _Lane, alert: Row, url: str | None) -> None:
-        send = _sender(url) if url else None
-        state = "cancelled" if send is None else "delivered" if send(*message(alert)) else "waiting"
-        lane.failures = lane.failures + 1 if state == "waiting" else 0
-        if lane.failures:
-            lane.next_try_s = time.monotonic() + min(1.5 ** min(lane.failures, 20), LONGEST_RETRY_GAP_S)
-        if lane.failures == 1:
-            log.warning("alert %r: notify %s failed, and will be tried until it works", alert["name"], alert["target"])
+    def close(self) -> None:
+        """Give deliveries under way a moment, or they would be repeated after the restart."""
+        wait([lane.delivery[1] for lane in self._lanes.values() if lane.delivery], FINISH_WITHIN_S)
+        with suppress(Stopped):
+            self._record()
 
-        def record() -> None:
-            self._pipeline.store.run(
-                "UPDATE outbox SET attempts = attempts + 1, state = coalesce(nullif(?, 'waiting'), state) WHERE id = ?",
-                [state, alert["outbox_id"]],
+    def _deliver(self, url: str, alert: Row, sent: Future[bool]) -> None:
+        delivered = False
+        try:
+            send = _sender(url)
+            delivered = send is not None and send(*message(alert))
+        finally:
+            sent.set_result(delivered)
+            self._pipeline.wake()
+
+    def _record(self) -> None:
+        for lane in self._lanes.values():
+            if lane.delivery is None or not lane.delivery[1].done():
+                continue
+            alert, delivered = lane.delivery[0], lane.delivery[1].result()
+            outcome = "attempts = attempts + 1" + ", state = 'delivered'" * delivered
+            self._pipeline.transact(
+                partial(self._store.run, f"UPDATE outbox SET {outcome} WHERE id = ?", [alert["outbox_id"]])
             )
-            lane.thread = None  # the next may go in this very turn
+            lane.delivery, lane.failures = None, 0 if delivered else lane.failures + 1
+            if lane.failures:
+                lane.next_try_s = time.monotonic() + min(1.5 ** min(lane.failures, 20), LONGEST_RETRY_GAP_S)
+            if lane.failures == 1:
+                log.warning("alert %r: %s failed, and will be tried until it works", alert["name"], alert["target"])
 
-        with suppress(Stopped):  # it is then sent again after the restart
-            self._pipeline.call(record)
 
-
-def _oldest_waiting(store: Store, rule: str, target: str) -> Row:
+def oldest_waiting(store: Store, rule: str, target: str) -> Row:
     """The least tried first, so that a message that a service refuses does not hold up the rest."""
     columns = ", outbox.id AS outbox_id, outbox.target, json_extract(vessel.facts, '$.name') AS vessel_name"
     return store.rows(

@@ -24,6 +24,8 @@ def reconcile(store: Store, rule: Rule, watch_id: int, start: int, episodes: lis
         # A late frame may move a crossing. It is still the same crossing, and is not notified again.
         if same := next((alert for alert in alerts if _is_same(alert, episode)), None):
             alerts.remove(same)
+            if same["state"] == "retracted":
+                _cancel_waiting(store, same)
             _correct(store, same, values)
         else:
             alert_id = _new_id(store, watch_id, episode)
@@ -31,10 +33,31 @@ def reconcile(store: Store, rule: Rule, watch_id: int, start: int, episodes: lis
             events.announce(store, "alert", "alert.id = ?", [alert_id])
     for alert in alerts:
         if alert["state"] != "retracted":
-            withdrawn = "UPDATE outbox SET state = 'cancelled' WHERE state = 'waiting' AND alert_id = ?"
-            if store.run(withdrawn, [alert["id"]]).rowcount:
-                store.update("alert", alert["id"], notified=False)
-            _correct(store, alert, {"state": "retracted"})
+            _retract(store, rule, alert)
+
+
+def close(store: Store, watch: Row) -> None:
+    """End the alert of a watch whose rule is gone, or whose vessel's name has passed to a new run."""
+    if alert := store.find("alert", watch_id=watch["id"], state="firing"):
+        _correct(store, alert, {"state": "resolved", "resolved_at": watch["judged_through"]})
+        store.update("watch", watch["id"], changed_from=watch["judged_through"])  # should the rule come back
+
+
+def _retract(store: Store, rule: Rule, alert: Row) -> None:
+    """Whoever was told, and may be about to act on it, is told that it was wrong."""
+    _cancel_waiting(store, alert)
+    rule_edited = (alert["metric"], alert["threshold"]) != (rule.metric, rule.threshold)
+    if alert["state"] == "firing" and not rule_edited:
+        for target in rule.targets:
+            key = {"alert_id": alert["id"], "rule": rule.name, "target": target}
+            if store.find("outbox", **key, state="delivered"):
+                store.insert("outbox", key)
+    store.update("alert", alert["id"], notified=False, notify_after=None)
+    _correct(store, alert, {"state": "retracted"})
+
+
+def _cancel_waiting(store: Store, alert: Row) -> None:
+    store.run("UPDATE outbox SET state = 'cancelled' WHERE state = 'waiting' AND alert_id = ?", [alert["id"]])
 
 
 def notify(store: Store, rule: Rule, watch_id: int, queued: Callable[[int], Row | None]) -> None:

@@ -1,5 +1,6 @@
 """An `[[alert]]` table."""
 
+import hashlib
 from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -39,7 +40,12 @@ class Rule(WellSelection):
     @property
     def targets(self) -> dict[str, str]:
         """The notification URLs by name. A URL holds secrets, so only its name is ever stored or logged."""
-        return {f"target {number}": url for number, url in enumerate(self.notify, 1)}
+        named: dict[str, str] = {}
+        for url in dict.fromkeys(map(str.strip, self.notify)):
+            # Enough of a hash to follow a URL through edits of the list, and too little to test guesses against.
+            name = f"{url.partition('://')[0][:20]}-{hashlib.sha256(url.encode()).hexdigest()[:4]}"
+            named[f"{name}-{len(named)}" if name in named else name] = url
+        return named
 
     @property
     def threshold(self) -> float:

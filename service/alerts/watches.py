@@ -2,7 +2,6 @@
 
 import json
 import time
-from collections.abc import Collection
 
 from phasewatch.drivers.protocol import Clock
 from phasewatch.service.alerts import records
@@ -15,39 +14,34 @@ from phasewatch.service.store.database import EARLIEST, LATEST, Row, Store
 NO_VESSEL, ALL_WELLS = 0, ""
 
 
-def judge_site(store: Store, policy: Policy, site: Row, changed_from: int | None) -> None:
-    """Called when a frame leaves the queue, or is withdrawn; results may have changed from a position on."""
-    if policy.rules:
-        vessel = store.get("vessel", site["vessel_id"])
-        for rule in _rules_for(store, policy, vessel):
-            if rule.selects_well(site["well"]):
-                Watch(store, rule, vessel["instrument_id"], vessel, site["well"]).judge(changed_from)
+def judge_site(store: Store, policy: Policy, site: Row, changed_from: int | None) -> list[int]:
+    """Called when a frame leaves the queue, or is withdrawn; results may have changed from a position on.
 
-
-def judge_readings(store: Store, policy: Policy, instrument_id: int, changed_from: int | None) -> None:
-    instrument = store.get("instrument", instrument_id)["name"]
-    for rule in policy.rules:
-        if rule.on_readings and rule.selects_vessel(instrument, [""]):
-            Watch(store, rule, instrument_id, None, ALL_WELLS).judge(changed_from)
-
-
-def judge_changed_rules(store: Store, policy: Policy, instrument_ids: Collection[int]) -> None:
-    """Apply new and edited rules to the results that there already are."""
-    rules = json.dumps([rule.model_dump_json(exclude={"notify"}) for rule in policy.rules] + [*instrument_ids])
-    if store.meta("rules") == rules:
-        return
-    store.set_meta("rules", rules)
-    for instrument_id in instrument_ids:
-        judge_readings(store, policy, instrument_id, None)
-        wells = "SELECT site.* FROM site JOIN vessel ON vessel.id = vessel_id WHERE instrument_id = ?"
-        for site in store.rows(f"{wells} GROUP BY vessel_id, well", [instrument_id]):
-            judge_site(store, policy, site, None)
-
-
-def _rules_for(store: Store, policy: Policy, vessel: Row) -> list[Rule]:
+    Returns the IDs of the watches that apply.
+    """
+    vessel = store.get("vessel", site["vessel_id"])
     instrument = store.get("instrument", vessel["instrument_id"])["name"]
-    names = [vessel["name"], json.loads(vessel["facts"]).get("name", vessel["name"])]
-    return [rule for rule in policy.rules if not rule.on_readings and rule.selects_vessel(instrument, names)]
+    return [
+        Watch(store, rule, vessel["instrument_id"], vessel, site["well"]).judge(changed_from)
+        for rule in policy.rules
+        if not rule.on_readings
+        and rule.selects_vessel(instrument, names_of(vessel))
+        and rule.selects_well(site["well"])
+    ]
+
+
+def judge_readings(store: Store, policy: Policy, instrument_id: int, changed_from: int | None) -> list[int]:
+    instrument = store.get("instrument", instrument_id)["name"]
+    return [
+        Watch(store, rule, instrument_id, None, ALL_WELLS).judge(changed_from)
+        for rule in policy.rules
+        if rule.on_readings and rule.selects_vessel(instrument, [""])
+    ]
+
+
+def names_of(vessel: Row) -> list[str]:
+    """The instrument's name for a vessel, and the user's."""
+    return [vessel["name"], json.loads(vessel["facts"]).get("name", vessel["name"])]
 
 
 class Watch:
@@ -64,7 +58,8 @@ class Watch:
         }
         self._in_scope = "vessel_id = :vessel_id" + (" AND well = :well" if self._key["well"] else "")
 
-    def judge(self, changed_from: int | None) -> None:
+    def judge(self, changed_from: int | None) -> int:
+        """Returns the ID of the watch."""
         store, condition = self._store, self._rule.condition
         watch = store.find("watch", **self._key)
         if watch is None or watch["condition"] != condition:
@@ -76,6 +71,7 @@ class Watch:
             store.update("watch", watch["id"], changed_from=self._judge_from(watch, min(changes)))
         if self._rule.notify and (self._vessel is None or self._vessel["live_until_s"] > time.time()):
             records.notify(store, self._rule, watch["id"], self._queued)
+        return int(watch["id"])
 
     def _judge_from(self, watch: Row, changed_from: int) -> int | None:
         """Returns the position from which rounds are left for later, if any."""

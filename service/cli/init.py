@@ -20,6 +20,8 @@ def init(
     """Write a commented configuration file."""
     path = file or config
     path = path / common.DEFAULT_CONFIG if path.is_dir() else path
+    if folder and path.resolve().is_relative_to(folder.resolve()):
+        raise UserError(f"{path} and the store would lie in {folder}, which is only read; name a file outside it")
     template = Template(resources.files(__package__).joinpath("template.toml").read_text(encoding="utf-8"))
     text = template.substitute(_instrument_keys(folder, driver))
     try:

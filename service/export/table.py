@@ -18,8 +18,7 @@ def write_csv(store: Store, path: Path) -> None:
         FROM site JOIN vessel ON vessel.id = vessel_id"""
     )
     natural = natsort_keygen(alg=ns.IGNORECASE)
-    unfinished = path.with_name(f".{path.name}.unfinished")
-    with unfinished.open("w", encoding="utf-8", newline="") as file:
+    with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(column for column, *_ in store.run("SELECT * FROM results LIMIT 0").description)
         of_site = (
@@ -27,7 +26,6 @@ def write_csv(store: Store, path: Path) -> None:
         )
         for site in sorted(sites, key=lambda site: natural(site[1:])):
             writer.writerows(map(_as_text, row) for row in store.run(of_site, [site["id"]]))
-    unfinished.replace(path)
 
 
 def _as_text(value: object) -> object:

@@ -1,22 +1,24 @@
 """Entering a driver's findings in the ledger."""
 
 import json
+import logging
 import posixpath
-import time
+import sqlite3
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict
+from pathlib import PurePosixPath
 from typing import Any
 
-from phasewatch.drivers.protocol import Clock, Description, Fault, Finding, Frame, Gone, Reading, Skipped
-from phasewatch.service.alerts import watches
-from phasewatch.service.ledger import claims, runs, vessels
+from phasewatch.drivers.protocol import Description, Fault, Finding, Frame, Gone, Reading, Skipped
+from phasewatch.service.alerts import coverage, watches
+from phasewatch.service.ledger import claims, placing, runs, vessels
 from phasewatch.service.pipeline.series import Series
 from phasewatch.service.policy import Policy
 from phasewatch.service.store import events
 from phasewatch.service.store.database import Row, Store
 
-LIVE_S = 24 * 3600
+log = logging.getLogger(__name__)
 
 
 def register(store: Store, instrument: str, settings: str) -> int:
@@ -25,13 +27,29 @@ def register(store: Store, instrument: str, settings: str) -> int:
     if store.get("instrument", instrument_id)["settings"] != settings:
         store.update("instrument", instrument_id, settings=settings)
         folders = "SELECT id FROM folder WHERE instrument_id = ?"
-        store.run(f"UPDATE file SET present = 0 WHERE folder_id IN ({folders})", [instrument_id])
+        store.run(f"UPDATE file SET recheck = 1 WHERE folder_id IN ({folders})", [instrument_id])
     return instrument_id
 
 
-class Intake:
-    """One batch of findings, within one transaction."""
+def enter(store: Store, policy: Policy, instrument_id: int, findings: Sequence[Finding]) -> None:
+    """Within a transaction. A finding that cannot be entered becomes a fault, and the others go in."""
+    try:
+        with store.transaction():
+            _Intake(store, policy, instrument_id).enter(findings)
+    except sqlite3.OperationalError:
+        raise
+    except Exception as error:
+        if len(findings) > 1:
+            for finding in findings:
+                enter(store, policy, instrument_id, [finding])
+            return
+        subject = getattr(findings[0], "file", "a finding")
+        log.debug("%s cannot be recorded", subject, exc_info=True)
+        instrument = store.get("instrument", instrument_id)["name"]
+        events.set_fault(store, instrument, subject, f"{subject} cannot be recorded: {error!r}")
 
+
+class _Intake:
     def __init__(self, store: Store, policy: Policy, instrument_id: int) -> None:
         self._store, self._policy, self._instrument_id = store, policy, instrument_id
         self._instrument = store.get("instrument", instrument_id)["name"]
@@ -39,6 +57,8 @@ class Intake:
         self._touched_frames: dict[tuple[int, int], bool] = {}
         """By site and position: whether a file was chosen for it."""
         self._touched_vessels: set[int] = set()
+        self._new_sites = defaultdict[int, list[int]](list)
+        """By vessel."""
         self._readings_from: list[int] = []
 
     def enter(self, findings: Sequence[Finding]) -> None:
@@ -57,8 +77,11 @@ class Intake:
                     self._reading(finding)
                 case Fault():
                     events.set_fault(self._store, self._instrument, finding.subject, finding.message)
-        for vessel_id in sorted(self._touched_vessels):
-            vessels.refresh(self._store, self._policy, vessel_id)
+        for vessel_id in sorted({*self._touched_vessels, *self._new_sites}):
+            only_sites = None if vessel_id in self._touched_vessels else self._new_sites[vessel_id]
+            vessels.refresh(self._store, self._policy, vessel_id, only_sites)
+        if self._touched_vessels or self._new_sites:
+            coverage.report_idle_rules(self._store, self._policy)
         self._settle_frames()
         if self._readings_from:
             watches.judge_readings(self._store, self._policy, self._instrument_id, min(self._readings_from))
@@ -90,11 +113,14 @@ class Intake:
         key, old = self._lookup(frame.file)
         same_stamp = old is not None and frame.stamp == (old["size_bytes"], old["modified_ns"])
         same_content = same_stamp or (old is not None and old["digest"] is not None and frame.digest == old["digest"])
-        vessel = self._vessel_of(frame, old, same_content)
-        if old and old["site_id"] and not same_content and self._vessel_id_of(old) != vessel["id"]:
+        former_id = store.get("site", old["site_id"])["vessel_id"] if old and old["site_id"] else None
+        vessel = placing.vessel_of(store, self._instrument_id, frame, former_id, same_content=same_content)
+        if old and not old["present"]:
+            self._touched_vessels.add(vessel["id"])
+        if old and not same_content and former_id not in (None, vessel["id"]):
             store.update("file", old["id"], retired=True, present=False)
             old = None
-        self._place(vessel, key["folder_id"], identity.channel)
+        self._place(vessel, frame)
         claim: dict[str, Any] = {
             "site_id": self._site_of(vessel, frame),
             "position": identity.position,
@@ -103,7 +129,7 @@ class Intake:
             "um_per_px": identity.um_per_px,
             "flags": ",".join(identity.flags),
         }
-        state = {**frame.stamp._asdict(), "present": True, "reason": None}
+        state = {**frame.stamp._asdict(), "present": True, "recheck": False, "reason": None}
         if old is None:
             self._changed_files.add(store.insert("file", key | state | claim))
         else:
@@ -112,75 +138,56 @@ class Intake:
                 self._changed_files.add(old["id"])
             self._touch(old)
         self._touched_frames.setdefault((claim["site_id"], identity.position), False)
-        self._mark_live(vessel, frame, seen_arriving=frame.arriving and not (same_content and old and old["site_id"]))
-
-    def _vessel_of(self, frame: Frame, old: Row | None, same_content: bool) -> Row:
-        store, identity = self._store, frame.identity
-        key = {"instrument_id": self._instrument_id, "name": identity.vessel, "folder": identity.vessel_folder}
-        key["clock"] = identity.clock
-        namesakes = store.rows(
-            """SELECT * FROM vessel WHERE instrument_id = :instrument_id AND name = :name AND folder = :folder
-            AND clock = :clock ORDER BY first_run DESC""",
-            key,
-        )
-        if not namesakes:
-            return store.get("vessel", store.insert("vessel", {**key, "first_run": 1}))
-        newest, own_id = namesakes[0], self._vessel_id_of(old)
-        if same_content:
-            return next((vessel for vessel in namesakes if vessel["id"] == own_id), newest)
-        replaces = old is not None and old["digest"] is not None and own_id == newest["id"]
-        if runs.restarts(store, newest, frame, replaces_content=replaces):
-            return store.get(
-                "vessel", store.insert("vessel", {**key, "first_run": runs.next_run_number(store, newest)})
-            )
-        return newest
-
-    def _vessel_id_of(self, file: Row | None) -> int | None:
-        return self._store.get("site", file["site_id"])["vessel_id"] if file and file["site_id"] else None
+        events.set_fault(store, self._instrument, frame.file, None)
+        placing.mark_live(store, vessel, frame, seen_arriving=frame.arriving and not (same_content and former_id))
 
     def _site_of(self, vessel: Row, frame: Frame) -> int:
         key = {"vessel_id": vessel["id"], "well": frame.identity.well, "name": frame.identity.site}
         if site := self._store.find("site", **key):
             return int(site["id"])
-        self._touched_vessels.add(vessel["id"])
-        return self._store.insert("site", key)
+        self._new_sites[vessel["id"]].append(site_id := self._store.insert("site", key))
+        return site_id
 
-    def _place(self, vessel: Row, folder_id: int, channel: str) -> None:
-        store = self._store
-        if store.run("INSERT OR IGNORE INTO place VALUES (?, ?)", [vessel["id"], folder_id]).rowcount:
-            self._touched_vessels.add(vessel["id"])
+    def _place(self, vessel: Row, frame: Frame) -> None:
+        store, channel = self._store, frame.identity.channel
+        for parent in PurePosixPath(frame.file).parents:
+            folder = "/".join(parent.parts)
+            if not store.run("INSERT OR IGNORE INTO place VALUES (?, ?)", [vessel["id"], folder]).rowcount:
+                break
+            if store.find("description", instrument_id=self._instrument_id, folder=folder):
+                self._touched_vessels.add(vessel["id"])
         if store.run("INSERT OR IGNORE INTO channel VALUES (?, ?)", [vessel["id"], channel]).rowcount:
             # A channel that was taken as phase for being the only one no longer is.
             assumed = f"SELECT * FROM {runs.FRAMES_OF_VESSEL} AND phase IS NULL"
             for file in store.rows(assumed, [vessel["id"]]):
                 self._touch(file)
 
-    def _mark_live(self, vessel: Row, frame: Frame, *, seen_arriving: bool) -> None:
-        calendar = frame.identity.clock is Clock.CALENDAR
-        taken_s = frame.identity.position / 1000 if calendar else frame.stamp.modified_ns / 1e9
-        until_s = (time.time() if seen_arriving else min(taken_s, time.time())) + LIVE_S
-        if until_s > vessel["live_until_s"]:
-            self._store.update("vessel", vessel["id"], live_until_s=until_s)
-
     def _skipped(self, skipped: Skipped) -> None:
         key, old = self._lookup(skipped.file)
         if old is None:
             self._store.insert("file", {**key, **skipped.stamp._asdict(), "reason": skipped.reason})
             return
-        # A frame that cannot be identified just now keeps its results.
-        self._store.update("file", old["id"], **skipped.stamp._asdict(), reason=skipped.reason, present=True)
-        if old["chosen"] and skipped.stamp != (old["size_bytes"], old["modified_ns"]):
+        state = {**skipped.stamp._asdict(), "reason": skipped.reason, "present": True, "recheck": False}
+        self._store.update("file", old["id"], **state)
+        if skipped.final:
+            self._touch(old)
+            self._store.update("file", old["id"], site_id=None, chosen=False)
+        elif old["chosen"] and skipped.stamp != (old["size_bytes"], old["modified_ns"]):
             stale = "UPDATE observation SET stale = 1 WHERE site_id = ? AND position = ?"
             self._store.run(stale, [old["site_id"], old["position"]])
 
     def _gone(self, gone: Gone) -> None:
         _, old = self._lookup(gone.file)
-        if old and old["site_id"]:
-            self._store.update("file", old["id"], present=False)
-            self._touch(old)
-        elif old:
-            self._store.run("DELETE FROM file WHERE id = ?", [old["id"]])
-            events.set_fault(self._store, self._instrument, gone.file, None)
+        if old is None:
+            return
+        self._store.update("file", old["id"], present=False, reason=old["reason"] if old["site_id"] else None)
+        self._touch(old)
+        events.set_fault(self._store, self._instrument, gone.file, None)
+        self._store.run(
+            """UPDATE description SET last_vessel_id = (SELECT coalesce(max(id), 0) FROM vessel)
+            WHERE instrument_id = ? AND folder = ? AND file = ?""",
+            [self._instrument_id, posixpath.dirname(gone.file), gone.file],
+        )
 
     def _touch(self, file: Row) -> None:
         if file["site_id"]:
@@ -190,7 +197,9 @@ class Intake:
     def _describe(self, file: str, source: str, described: dict[str, Any]) -> None:
         key = {"instrument_id": self._instrument_id, "folder": posixpath.dirname(file), "file": file}
         before = self._store.find("description", **key)
-        if json.dumps(described) != (before["vessels"] if before else "{}"):
+        if json.dumps(described) != (before["vessels"] if before else "{}") or (
+            before and before["last_vessel_id"] is not None
+        ):
             self._store.insert("description", {**key, "source": source, "vessels": json.dumps(described)}, "REPLACE")
             self._touched_vessels.update(
                 vessels.described_by(self._store, self._instrument_id, posixpath.dirname(file))

@@ -7,7 +7,8 @@ from phasewatch.service.store import events
 from phasewatch.service.store.database import Row, Store
 
 NEW_RUN_GAP_MS = 14 * 86_400_000
-FRAMES_OF_VESSEL = "file WHERE site_id IN (SELECT id FROM site WHERE vessel_id = ?) AND chosen"
+FILES_OF_VESSEL = "file WHERE site_id IN (SELECT id FROM site WHERE vessel_id = ?)"
+FRAMES_OF_VESSEL = f"{FILES_OF_VESSEL} AND chosen"
 
 
 def starts_new_run(clock: str, earlier: int, later: int) -> bool:
@@ -15,7 +16,7 @@ def starts_new_run(clock: str, earlier: int, later: int) -> bool:
     return clock == Clock.CALENDAR and later - earlier > NEW_RUN_GAP_MS
 
 
-def restarts(store: Store, vessel: Row, frame: Frame, *, replaces_content: bool) -> bool:
+def restarts(store: Store, vessel: Row, frame: Frame) -> bool:
     """Whether `frame` begins a new experiment in the place of one whose files were cleared away.
 
     Elapsed times and numbers start from the beginning again, so the new frames would otherwise replace the old results.
@@ -23,9 +24,9 @@ def restarts(store: Store, vessel: Row, frame: Frame, *, replaces_content: bool)
     run, position = store.find("run", vessel_id=vessel["id"]), frame.identity.position
     if vessel["clock"] == Clock.CALENDAR or run is None or position >= run["last"]:
         return False
-    if not replaces_content and position > run["first"]:
+    if position > run["first"] and has_files(store, vessel["id"]):
         return False
-    claims = "SELECT * FROM file WHERE site_id IN (SELECT id FROM site WHERE vessel_id = ?) AND position = ?"
+    claims = f"SELECT * FROM {FILES_OF_VESSEL} AND position = ?"
     if any(file["present"] for file in store.rows(claims, [vessel["id"], run["last"]])):
         return False
     moved = (
@@ -33,6 +34,10 @@ def restarts(store: Store, vessel: Row, frame: Frame, *, replaces_content: bool)
         for file in store.rows(claims, [vessel["id"], position])
     )
     return not any(moved)
+
+
+def has_files(store: Store, vessel_id: int) -> bool:
+    return store.row(f"SELECT 1 FROM {FILES_OF_VESSEL} AND present LIMIT 1", [vessel_id]) is not None
 
 
 def next_run_number(store: Store, vessel: Row) -> int:

@@ -24,7 +24,7 @@ class LedgerSink:
         return [row["path"] for row in rows]
 
     def known(self, folder: str, names: Collection[str] | None = None) -> Mapping[str, Known]:
-        sql = """SELECT name, size_bytes, modified_ns, present FROM file WHERE retired = 0
+        sql = """SELECT name, size_bytes, modified_ns, present, recheck FROM file WHERE retired = 0
             AND folder_id = (SELECT id FROM folder WHERE instrument_id = ? AND path = ?)"""
         parameters: list[object] = [self._instrument_id, folder]
         if names is not None:
@@ -32,7 +32,7 @@ class LedgerSink:
             parameters.append(json.dumps(list(names)))
         with self._lock:
             rows = self._reader.db.execute(sql, parameters)
-            return {name: Known(Stamp(size, modified), bool(present)) for name, size, modified, present in rows}
+            return {name: Known(Stamp(size, modified), *state) for name, size, modified, *state in rows}
 
     def report(self, findings: Sequence[Finding]) -> None:
         self._enter(findings)

@@ -1,16 +1,15 @@
 """Laying the sources of vessel metadata over each other, and acting on what changes."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Sequence
 from datetime import datetime
-from pathlib import PurePosixPath
 from typing import Any
 
 from phasewatch.drivers.protocol import Clock
 from phasewatch.drivers.times import utc_candidates_ms
 from phasewatch.errors import UserError
 from phasewatch.recipes.recipe import Recipe
-from phasewatch.service.ledger import queue
+from phasewatch.service.ledger import queue, runs
 from phasewatch.service.pipeline.series import Series
 from phasewatch.service.policy import DEFAULT_RECIPES, Policy
 from phasewatch.service.selection import matches
@@ -22,31 +21,41 @@ from phasewatch.service.store.recipes import recipe_id_of, stored_recipe
 def described_by(store: Store, instrument_id: int, folder: str) -> list[int]:
     """The vessels with images in or below `folder`."""
     rows = store.rows(
-        """SELECT DISTINCT vessel_id FROM folder JOIN place ON place.folder_id = folder.id WHERE instrument_id = :id
-        AND (:path IN ('', path) OR substr(path, 1, length(:path) + 1) = :path || '/')""",
-        {"id": instrument_id, "path": folder},
+        "SELECT vessel_id FROM place JOIN vessel ON id = vessel_id WHERE place.folder = ? AND instrument_id = ?",
+        [folder, instrument_id],
     )
     return [row["vessel_id"] for row in rows]
 
 
-def refresh(store: Store, policy: Policy, vessel_id: int) -> None:
-    """Work out a vessel's facts and recipes, and queue whatever a change of them calls for."""
+def refresh(store: Store, policy: Policy, vessel_id: int, only_sites: Sequence[int] | None = None) -> None:
+    """Work out a vessel's facts and recipes, and queue whatever a change of them calls for.
+
+    With `only_sites`, nothing has changed but that they are new.
+    """
     vessel = store.get("vessel", vessel_id)
+    if vessel["revision"] and not runs.has_files(store, vessel_id):
+        return  # what its folder says now is about the next experiment
     instrument = store.get("instrument", vessel["instrument_id"])["name"]
     facts = _facts(store, policy, vessel, instrument)
-    sites = store.rows("SELECT * FROM site WHERE vessel_id = ?", [vessel_id])
+    if only_sites is None:
+        sites, planned = store.rows("SELECT * FROM site WHERE vessel_id = ?", [vessel_id]), set[str]()
+    else:
+        sites = [store.get("site", site_id) for site_id in only_sites]
+        planned = set(filter(None, json.loads(vessel["facts"]).get("recipes", "").split(",")))
     names = [vessel["name"], facts.get("name", vessel["name"])]
-    plans, problem = {}, None
+    problem = None
     for site in sites:
         assigned = policy.assigned(instrument, names, site["well"])
         try:
-            plans[site["id"]] = _replan(store, site, policy.library.get(facts.get("recipes", assigned)))
+            recipes = policy.library.get(facts.get("recipes", assigned))
         except UserError as error:
             problem = f"{vessel['name']} keeps its recipes: {error}"
             kept = [stored_recipe(store, recipe_id) for recipe_id in json.loads(site["plan"])]
-            plans[site["id"]] = _replan(store, site, kept or policy.library.get(DEFAULT_RECIPES))
+            recipes = kept or policy.library.get(DEFAULT_RECIPES)
+        _replan(store, site, recipes)
+        planned.update(recipe.name for recipe in recipes)
     events.set_fault(store, instrument, f"recipes:{vessel_id}", problem, vessel["name"])
-    facts["recipes"] = ",".join(sorted({name for plan in plans.values() for name in plan}))
+    facts["recipes"] = ",".join(sorted(planned))
     if facts == json.loads(vessel["facts"]):
         return
 
@@ -70,7 +79,11 @@ def refresh(store: Store, policy: Policy, vessel_id: int) -> None:
 
 def _facts(store: Store, policy: Policy, vessel: Row, instrument: str) -> dict[str, Any]:
     """From weakest to strongest: the instrument, the configuration, sidecars from far to near, the command line."""
-    descriptions = list(_descriptions(store, vessel))
+    descriptions = store.rows(
+        """SELECT description.* FROM place JOIN description USING (folder) WHERE vessel_id = :id
+        AND instrument_id = :instrument_id AND :id <= coalesce(last_vessel_id, :id) ORDER BY folder, file""",
+        dict(vessel),
+    )
     facts = policy.instruments[instrument].vessel_facts()
 
     def add(source: str) -> None:
@@ -87,18 +100,7 @@ def _facts(store: Store, policy: Policy, vessel: Row, instrument: str) -> dict[s
     return facts | policy.overrides.facts()
 
 
-def _descriptions(store: Store, vessel: Row) -> Iterator[Row]:
-    places = store.rows("SELECT path FROM place JOIN folder ON id = folder_id WHERE vessel_id = ?", [vessel["id"]])
-    paths = [PurePosixPath(place["path"]) for place in places]
-    for parts in sorted({folder.parts for path in paths for folder in (path, *path.parents)}):
-        yield from store.rows(
-            "SELECT * FROM description WHERE instrument_id = ? AND folder = ? ORDER BY file",
-            [vessel["instrument_id"], "/".join(parts)],
-        )
-
-
-def _replan(store: Store, site: Row, recipes: list[Recipe]) -> list[str]:
-    """Make `recipes` the site's plan, and return their names."""
+def _replan(store: Store, site: Row, recipes: list[Recipe]) -> None:
     before, after = json.loads(site["plan"]), [recipe_id_of(store, recipe) for recipe in recipes]
     if after != before:
         store.update("site", site["id"], plan=json.dumps(after))
@@ -107,4 +109,3 @@ def _replan(store: Store, site: Row, recipes: list[Recipe]) -> list[str]:
         # A new version applies from now on, unless its results depend on earlier frames.
         if before and any(recipe.name not in had or recipe.assay.stateful for recipe in added):
             queue.enqueue(store, site["vessel_id"], "site_id = ?", [site["id"]], anew=True)
-    return [recipe.name for recipe in recipes]

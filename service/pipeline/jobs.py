@@ -64,14 +64,17 @@ class Jobs:
             return None  # the frame changed meanwhile, and is queued anew
         if isinstance(outcome, Unobserved) and self._put_off(entry, outcome):
             return None
+        if job.file and job.task is None and store.get("file", job.file["id"])["present"]:
+            return None  # it has come back meanwhile
         queue.remove(store, entry)
         series = Series(store, entry["site_id"], self._on_step)
         trouble = outcome.trouble if isinstance(outcome, Unobserved) else None
         if job.file and (outcome is None or trouble is Trouble.MISSING):
             measured = store.find("observation", site_id=entry["site_id"], position=entry["position"])
-            if trouble or not store.get("file", job.file["id"])["present"]:
-                store.update("file", job.file["id"], present=False, reason=None if measured else REMOVED)
-        elif outcome and trouble is not Trouble.CHANGED:  # the driver reports a changed file by itself
+            store.update("file", job.file["id"], present=False, reason=None if measured else REMOVED)
+        elif job.file and trouble is Trouble.CHANGED:
+            store.update("file", job.file["id"], recheck=True)
+        elif outcome:
             self._store_observations(series, job, outcome)
         series.catch_up()
         if series.written:

@@ -12,7 +12,7 @@ from queue import SimpleQueue
 from typing import TypeVar
 
 from phasewatch.errors import UserError
-from phasewatch.service.alerts import watches
+from phasewatch.service.alerts import coverage
 from phasewatch.service.ledger import queue, vessels
 from phasewatch.service.pipeline.dispatcher import Dispatcher, Flight
 from phasewatch.service.pipeline.jobs import Job, Jobs
@@ -58,7 +58,7 @@ class Pipeline:
         self._stopping = False
         self._store_problem: str | None = None
         self._jobs = Jobs(store, roots, live=live, on_step=on_step)
-        self._dispatcher = Dispatcher(store, self._jobs, workers, self._wake.set)
+        self._dispatcher = Dispatcher(store, self._jobs, workers, self.wake)
         self.last_turn_s = time.monotonic()
 
     @property
@@ -91,8 +91,12 @@ class Pipeline:
                 queue.update_urgency(self.store, vessel["id"])
             else:  # its frames stay queued until its instrument is configured again
                 self.store.update("vessel", vessel["id"], urgency=queue.IDLE)
-        watches.judge_changed_rules(self.store, policy, list(self._roots))
+        coverage.apply_rules(self.store, policy, list(self._roots))
         self.policy = policy
+
+    def wake(self) -> None:
+        """From any thread: take the next turn now."""
+        self._wake.set()
 
     def stop(self) -> None:
         """Takes no lock, so a signal handler may call it."""

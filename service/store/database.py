@@ -1,10 +1,12 @@
 """Opening a store: one writer, any number of readers."""
 
+import os
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from filelock import FileLock, Timeout
 from sqlite_utils import Database
@@ -23,7 +25,9 @@ class Store:
 
     def __init__(self, path: Path, *, writable: bool = False) -> None:
         self.path = path
-        address = f"{path.resolve().as_uri()}?mode={'rwc' if writable else 'ro'}"
+        # Not Path.as_uri: SQLite refuses the host part that it makes of a Windows share's name.
+        absolute = path.resolve().as_posix().removeprefix("/")
+        address = f"file:///{quote(os.fsencode(absolute), safe='/:')}?mode={'rwc' if writable else 'ro'}"
         self._connection = sqlite3.connect(address, uri=True, check_same_thread=False, cached_statements=512)
         self.db = Database(self._connection, execute_plugins=False)
 

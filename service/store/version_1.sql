@@ -17,6 +17,7 @@ CREATE TABLE description (
     file TEXT NOT NULL,
     source TEXT NOT NULL,
     vessels TEXT NOT NULL,
+    last_vessel_id INTEGER, -- once the file is gone, it describes no newer vessel
     PRIMARY KEY (instrument_id, folder, file)
 );
 
@@ -40,11 +41,13 @@ CREATE TABLE vessel (
 );
 CREATE INDEX vessel_next ON vessel (urgency DESC, turn) WHERE urgency > 0;
 
+-- The folders that hold a vessel's images, and all above them.
 CREATE TABLE place (
     vessel_id INTEGER NOT NULL REFERENCES vessel,
-    folder_id INTEGER NOT NULL REFERENCES folder,
-    PRIMARY KEY (vessel_id, folder_id)
+    folder TEXT NOT NULL,
+    PRIMARY KEY (vessel_id, folder)
 ) WITHOUT ROWID;
+CREATE INDEX place_by_folder ON place (folder);
 
 CREATE TABLE channel (
     vessel_id INTEGER NOT NULL REFERENCES vessel,
@@ -79,6 +82,7 @@ CREATE TABLE file (
     modified_ns INTEGER NOT NULL,
     digest TEXT,
     present INTEGER NOT NULL DEFAULT 1,
+    recheck INTEGER NOT NULL DEFAULT 0, -- its driver is to report it again
     retired INTEGER NOT NULL DEFAULT 0, -- a later run has taken its name
     reason TEXT, -- why it is not measured
     site_id INTEGER REFERENCES site,
@@ -214,6 +218,7 @@ CREATE TABLE alert (
     notified INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX alert_of_watch ON alert (watch_id);
+CREATE INDEX alert_firing ON alert (watch_id) WHERE state = 'firing';
 
 CREATE TABLE outbox (
     id INTEGER PRIMARY KEY,
@@ -223,6 +228,7 @@ CREATE TABLE outbox (
     state TEXT NOT NULL DEFAULT 'waiting',
     attempts INTEGER NOT NULL DEFAULT 0
 );
+CREATE INDEX outbox_of_alert ON outbox (alert_id);
 CREATE INDEX outbox_waiting ON outbox (rule, target) WHERE state = 'waiting';
 
 CREATE TABLE fault (
@@ -236,5 +242,7 @@ CREATE TABLE fault (
     revision INTEGER NOT NULL,
     PRIMARY KEY (instrument, subject)
 );
+
+CREATE INDEX fault_active ON fault (instrument) WHERE active;
 
 CREATE TABLE event (seq INTEGER PRIMARY KEY AUTOINCREMENT, topic TEXT NOT NULL, body TEXT NOT NULL);

@@ -95,7 +95,7 @@ class Settings(BaseModel):
                 raise UserError(f"{path}: larger than the limit of {MAX_TOML_BYTES // 1_000_000} MB")
             table = tomllib.loads(data.decode("utf-8-sig"))
         except OSError as error:
-            raise UserError(f"{path}: {error.strerror}") from None
+            raise UserError(f"{path}: {error.strerror}") from error
         except UnicodeDecodeError:
             raise UserError(f"{path}: not UTF-8 text; save it again as UTF-8") from None
         except (tomllib.TOMLDecodeError, RecursionError) as error:

@@ -82,6 +82,8 @@ def test_the_hour_that_a_clock_change_repeats():
         ),
         ("r{row}c{column}*_{elapsed_h}h", "P/r02c11 (x)_1,5h.jpg", ("P", "B11", "1", Clock.ELAPSED, 1.5 * HOUR_MS)),
         ("{well}_{elapsed_d}d{elapsed_h}h", "A1_2d3h.bmp", ("bench", "A01", "1", Clock.ELAPSED, 51 * HOUR_MS)),
+        ("img_{index}", "T25/img_1.png", ("T25", "A01", "1", Clock.INDEX, 1)),
+        ("{time:%y%m%d}", "100234/250301.png", ("100234", "A01", "1", Clock.CALENDAR, utc_ms(2025, 2, 28, 23))),
         ("{well}/{well}_{index:03d}", "C3/C3_007.tif", ("bench", "C03", "1", Clock.INDEX, 7)),
     ],
 )

@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from phasewatch.drivers.protocol import Reading
+from phasewatch.service.alerts.notifier import message, oldest_waiting
 from support.frames import write_cover
 
 PASSAGE = "[[alert]]\nname = 'passage'\nmetric = 'confluency_pct'\nnotify = 'json://127.0.0.1:9'\nabove = 80\n"
@@ -135,3 +136,76 @@ def test_climate_readings_are_stored_and_alerted_on(make_rig):
     assert rig.query("SELECT vessel, time, value, state FROM alerts") == [
         (None, "2025-03-01T00:03:00Z", 35, "resolved")
     ]
+
+
+def test_sites_with_elapsed_times_of_their_own_are_one_round(make_rig):
+    rig = make_rig(PASSAGE, driver="pattern", options="um_per_px = 1\npattern = 's{site}_{elapsed_s}'")
+    for hour in range(3):
+        for site, percent in enumerate([92, 92, 7, 7]):
+            write_cover(rig.folder / f"s{site}_{hour * 3600 + site * 3}.png", percent)
+        rig.settle()
+    assert rig.events("alert") == []
+
+
+def test_who_was_told_is_told_of_a_retraction(rig):
+    rig.feed([85])
+    rig.feed([86], start=2)
+    rig.store.run("UPDATE outbox SET state = 'delivered'")
+    rig.feed([40], start=1)
+    assert rig.column("SELECT state FROM notifications") == ["delivered", "waiting"]
+    title, body = message(oldest_waiting(rig.store, *rig.query("SELECT name, target FROM notifications")[0]))
+    assert title == "Retracted: passage: VID1 A01"
+    assert "That was wrong" in body
+
+
+def test_editing_the_targets_loses_and_repeats_no_notification(make_rig):
+    def rule(*ports):
+        return PASSAGE.replace("'json://127.0.0.1:9'", str([f"json://127.0.0.1:{port}" for port in ports]))
+
+    rig = make_rig(rule(1, 2, 3))
+    rig.feed([85, 86])
+    rig.store.run("UPDATE outbox SET state = 'delivered' WHERE id = 2")
+    rig.restart(settings=rule(2, 3, 4))
+    assert rig.column("SELECT state FROM notifications") == ["cancelled", "delivered", "waiting", "waiting"]
+
+
+def test_the_alert_of_a_removed_rule_ends_until_the_rule_returns(rig):
+    rig.feed([85, 86])
+    rig.restart(settings="")
+    rig.restart(settings=PASSAGE)
+    assert [event["state"] for event in rig.events("alert")] == ["firing", "resolved", "firing"]
+
+
+def test_a_new_run_ends_the_old_ones_alert_and_has_its_own(rig):
+    rig.feed([85, 86, 87])
+    rig.clear()
+    rig.feed([81, 82])
+    rig.restart(settings=PASSAGE + "confirm = 1")
+    assert rig.query("SELECT run, state FROM alerts ORDER BY run") == [(1, "resolved"), (2, "firing")]
+
+
+def test_a_moved_plate_is_not_notified_again(rig):
+    rig.feed([85, 86])
+    (rig.folder / "done").mkdir()
+    for path in list(rig.folder.glob("*.png")):
+        path.rename(rig.folder / "done" / path.name)
+    rig.settle()
+    assert rig.column(WAITING) == [1]
+
+
+@pytest.mark.parametrize(
+    ("rule", "cause"),
+    [
+        (PASSAGE + "recipe = 'prolifration'", "a recipe named 'prolifration'"),
+        (PASSAGE.replace("confluency_pct", "cell_count"), "a recipe that measures cell_count"),
+        (PASSAGE + "wells = 'A1..A6'", "no such wells"),
+        (PASSAGE + "vessel = 'VID9'", "no vessel has such a name"),
+        (PASSAGE.replace("confluency_pct", "co2_pct"), "no instrument gives co2_pct"),
+    ],
+)
+def test_a_rule_that_cannot_fire_is_a_fault(make_rig, rule, cause):
+    rig = make_rig(rule)
+    rig.feed([10])
+    assert cause in rig.column("SELECT message FROM faults")[0]
+    rig.restart(settings=PASSAGE)
+    assert rig.query("SELECT * FROM faults") == []

@@ -51,7 +51,7 @@ def test_a_configuration_as_people_type_it(load):
         (ALERT + "above = 800", "between 0 and 100"),
         (ALERT + "above = nan", "finite"),
         (ALERT.replace("confluency_pct", "confluency") + "above = 80", "did you mean 'confluency_pct'"),
-        (ALERT + "above = 80\nnotify = ['nonsense://secret']", "notify target 1 is not a URL"),
+        (ALERT + "above = 80\nnotify = ['nonsense://secret']", "notify URL 1 is not one"),
     ],
 )
 def test_a_bad_configuration_names_the_cause(load, text, cause):

@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 
+from phasewatch.drivers.protocol import Skipped, Stamp
 from phasewatch.service.ledger import queue
 from support.frames import incucyte_name, write_cover, write_micro_csv
 
@@ -185,8 +186,7 @@ def test_a_name_reused_after_weeks_starts_a_new_run(rig):
 
 def test_a_name_reused_in_a_cleared_folder_starts_a_new_run(rig):
     rig.feed([10, 20, 30])
-    for path in list(rig.folder.iterdir()):
-        path.unlink()
+    rig.clear()
     rig.feed([11, 21])
     runs = rig.query("SELECT run, confluency_pct FROM results ORDER BY run, elapsed_h")
     assert runs == [(1, 10), (1, 20), (1, 30), (2, 11), (2, 21)]
@@ -233,3 +233,54 @@ def test_a_biostation_image_and_its_row_may_come_in_either_order(make_rig, image
     write_micro_csv(well, rows)
     rig.settle()
     assert rig.query(CURVE) == [(0, 10), (1.5, 11), (2, 12)]
+
+
+def test_a_file_that_returns_just_as_its_turn_passes_is_measured(rig):
+    path = rig.put(0, 10)
+    rig.scan()
+    path.rename(rig.home / "away")
+    rig.scan()
+    assert "suddenly empty" in rig.column("SELECT message FROM faults")[0]
+    rig.pipeline.turn()
+    (rig.home / "away").rename(path)
+    rig.settle()
+    assert rig.query(CURVE) == [(0, 10)]
+
+
+def test_a_corrected_pattern_withdraws_what_it_no_longer_matches(make_rig):
+    rig = make_rig(driver="pattern", options="pattern = 't{index}_*'")
+    for name, percent in (("t1_mask", 5), ("t1_raw", 90), ("t2_mask", 6)):
+        write_cover(rig.folder / f"{name}.png", percent)
+    rig.settle()
+    rig.restart(options="pattern = 't{index}_raw'")
+    rig.settle()
+    assert rig.query("SELECT file, confluency_pct FROM results") == [("t1_raw.png", 90)]
+    assert len(rig.query("SELECT * FROM skipped_files")) == 2
+    (rig.folder / "t2_mask.png").unlink()
+    rig.settle()
+    assert rig.query("SELECT * FROM faults") == []
+
+
+def test_a_change_of_settings_starts_no_new_run(rig):
+    rig.feed([10, 20], well="B2")
+    rig.restart(options="um_per_px = 1.0\nphase_channel = 'Ph'")
+    rig.put(0, 10, well="A1")
+    rig.report([found for found in rig.findings() if "A1" in getattr(found, "file", "")])
+    rig.settle()
+    assert rig.column("SELECT DISTINCT run FROM results") == [1]
+
+
+def test_a_cleared_folder_starts_a_new_run_at_any_earlier_time(rig):
+    rig.feed([10, 20, 30])
+    rig.clear()
+    rig.feed([5], start=1, well="B1")
+    assert rig.query("SELECT run, count(*) FROM results GROUP BY 1") == [(1, 3), (2, 1)]
+
+
+def test_a_wild_file_date_or_finding_stops_nothing_else(rig):
+    os.utime(rig.put(0, 10), (2**34, 2**34))
+    rig.put(1, 20)
+    rig.report([Skipped("odd", Stamp(2**70, 0), "why"), *rig.findings()])
+    rig.work()
+    assert rig.query(CURVE) == [(0, 10), (1, 20)]
+    assert "odd cannot be recorded" in rig.column("SELECT message FROM faults")[0]

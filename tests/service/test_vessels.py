@@ -86,3 +86,27 @@ def test_times_are_given_only_as_far_as_they_are_known(make_rig):
         rig.settle()
         assert rig.query(times) == [expected]
         assert rig.events("result")[-1]["elapsed_h"] == expected[1]
+
+
+def test_the_next_experiments_sidecar_leaves_a_finished_one_alone(rig):
+    for cell_line in ("HeLa", "MCF7", None):
+        rig.clear()
+        if cell_line:
+            (rig.folder / "vessel.toml").write_text(f"cell_line = '{cell_line}'")
+            rig.settle()
+        rig.feed([len(cell_line or ""), 20] + [30] * (cell_line == "HeLa"), start=cell_line == "MCF7")
+        rig.restart()
+    assert rig.query("SELECT first_run, cell_line FROM vessels ORDER BY 1") == [(1, "HeLa"), (2, "MCF7"), (3, None)]
+
+
+def test_a_sidecar_that_cannot_be_opened_is_read_once_it_can(rig, monkeypatch):
+    def denied(*_):
+        raise PermissionError(13, "Permission denied")
+
+    (rig.folder / "vessel.toml").write_text("owner = 'Core'")
+    with monkeypatch.context() as patch:
+        patch.setattr("pathlib.Path.open", denied)
+        rig.scan()
+    assert "Permission denied" in rig.column("SELECT message FROM faults")[0]
+    rig.feed([10])
+    assert (rig.column("SELECT owner FROM vessels"), rig.query("SELECT * FROM faults")) == (["Core"], [])

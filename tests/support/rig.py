@@ -9,7 +9,7 @@ from phasewatch.drivers.registry import open_driver
 from phasewatch.recipes import flags
 from phasewatch.recipes.observation import Observation
 from phasewatch.service.config import ConfigFile
-from phasewatch.service.ledger.intake import Intake, register
+from phasewatch.service.ledger import intake
 from phasewatch.service.ledger.sink import LedgerSink
 from phasewatch.service.pipeline import worker
 from phasewatch.service.pipeline.pipeline import Pipeline
@@ -17,6 +17,7 @@ from phasewatch.service.policy import policy_of
 from phasewatch.service.store import events
 from phasewatch.service.store.database import open_writer
 from support.frames import incucyte_name, write_cover
+from support.sink import MemorySink
 
 
 def observe_by_threshold(image, recipes, *, um_per_px, estimated_um_per_px):
@@ -70,7 +71,7 @@ class Rig:
         file = ConfigFile(self.home / "config.toml")
         self.store = store = self._stack.enter_context(open_writer(file.store_path, durable=False))
         self._driver = open_driver(self._setup["driver"], file.options["bench"])
-        self._id = register(store, "bench", file.identity_of(file.config.instrument[0]))
+        self._id = intake.register(store, "bench", file.identity_of(file.config.instrument[0]))
         policy, roots = policy_of(file), {self._id: self.folder}
         self.pipeline = Pipeline(store, policy, roots, self.workers, live=True, on_commit=lambda frames: None)
         self.pipeline.transact(lambda: self.pipeline.adopt(policy))
@@ -79,10 +80,21 @@ class Rig:
         self._stack.close()
 
     def report(self, findings):
-        self.pipeline.transact(lambda: Intake(self.store, self.pipeline.policy, self._id).enter(findings))
+        self.pipeline.transact(lambda: intake.enter(self.store, self.pipeline.policy, self._id, findings))
 
     def scan(self):
         self._driver.scan(LedgerSink(self.store, self._id, self.report))
+
+    def findings(self):
+        """All that the driver would tell a new ledger."""
+        sink = MemorySink()
+        self._driver.scan(sink)
+        return sink.findings
+
+    def clear(self):
+        for path in list(self.folder.iterdir()):
+            path.unlink()
+        self.scan()
 
     def work(self):
         """Until nothing is left that is due."""

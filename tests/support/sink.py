@@ -15,7 +15,7 @@ class MemorySink:
     def known(self, folder, names=None):
         split = ((*posixpath.split(file), found) for file, found in list(self.files.items()))
         return {
-            name: Known(found.stamp, True)
+            name: Known(found.stamp)
             for parent, name, found in split
             if parent == folder and (names is None or name in names)
         }
