@@ -103,6 +103,27 @@ def throughput(daemon: Daemon, frames: int) -> str:
     return f"{(daemon.value(newest) - before) / 2 / (time.perf_counter() - started_s):.1f} frames/s"
 
 
+def time_series(scratch: Path) -> None:
+    one_well = ["--vessels", 1, "--wells", 1, "--size-px", 1000, "--magnification", 10, "--no-truth-masks"]
+    kinds = {"scratch": ["--interval", "15min"], "motility": ["--duration", "192min", "--seeding-pct", 50]}
+    for kind, options in kinds.items():
+        timed_s("simulate", scratch / kind, "--kind", kind, *one_well, *options)
+        path = scratch / f"{kind}-out/results.db"
+        took_s = timed_s("analyze", scratch / kind, "--out", path.parent)
+        with open_reader(path) as store:
+            count, cells = store.rows("SELECT count(*), max(tracked_cells) FROM results")[0]
+        size = f"{path.stat().st_size / count / 1000:.0f} KB each"
+        print(f"analyze {kind}, {count} frames in {took_s:.1f} s: {count / took_s:.1f} frames/s, {size}")
+    print(
+        f"  {cells} cells; export: {timed_s('export', '--format', 'ctc', '--store', path, '--out', scratch / 'ctc'):.1f} s"
+    )
+    with open_reader(path) as store:
+        for rows in ("tracks", "track_summaries", "track_msd WHERE track = 1"):
+            started_s = time.perf_counter()
+            count = len(store.rows(f"SELECT * FROM {rows}"))
+            print(f"  {rows}: {count} rows in {1000 * (time.perf_counter() - started_s):.0f} ms")
+
+
 def main(scratch: Path, backlog: int) -> None:
     experiment = ["--vessels", 1, "--wells", 2, "--size-px", 1000, "--interval", "5h", "--no-truth-masks"]
     timed_s("simulate", scratch / "rack", *experiment)
@@ -118,6 +139,8 @@ def main(scratch: Path, backlog: int) -> None:
         print(
             "analyze", count, *options, f"in {took_s:.1f} s: {count / took_s:.1f} frames/s, {kb_per_frame:.1f} KB each"
         )
+
+    time_series(scratch)
 
     print("daemon, 400 frames:")
     lay_out(pictures, scratch / "small/images", 400, wells=10)

@@ -7,6 +7,8 @@ import pytest
 
 from phasewatch.drivers.layouts import LAYOUTS
 from phasewatch.drivers.vessel import VesselInfo
+from phasewatch.recipes.assays import ASSAYS
+from phasewatch.recipes.recipe import standard_names
 from phasewatch.service import config
 from phasewatch.service.alerts.rule import Rule
 from phasewatch.service.cli import app
@@ -26,6 +28,11 @@ def test_every_command_is_documented():
     assert [name for name in names if f"`phasewatch {name}`" not in manual("commands")] == []
 
 
+def test_every_standard_recipe_and_its_settings_are_documented():
+    names = [*standard_names(), *(key for assay in ASSAYS.values() for key in assay.model_fields)]
+    assert [name for name in names if f"`{name}`" not in manual("recipes", "wound", "motility")] == []
+
+
 def test_every_key_is_documented():
     tables = [config.StoreConfig, config.ZmqConfig, config.WebConfig, config.AnalysisConfig, Rule, VesselInfo]
     tables += [layout.Options for layout in LAYOUTS.values()]
@@ -39,7 +46,7 @@ def test_every_view_column_and_metric_is_documented(tmp_path):
         names = [name for view in store.db.views for name in (view.name, *view.columns_dict)]
         families = Metrics(store.path, {}).registry.collect()
         names += [family.name for family in families if family.name.startswith("phasewatch")]
-    assert [name for name in names if f"`{name}" not in manual("outputs")] == []
+    assert [name for name in names if f"`{name}" not in manual("outputs", "wound", "motility")] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

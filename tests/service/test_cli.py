@@ -125,3 +125,5 @@ def test_the_demo_shows_confluency_rising_and_an_alert():
     first_well = [int(percent) for percent in re.findall(r"confluency: Plate-1 A01 (\d+)%", output)]
     assert first_well[0] < first_well[len(first_well) // 2] < 80 < first_well[-1]
     assert output.count("ALERT passage firing") == 6
+    assert output.count("ALERT wound closed firing") == 1
+    assert re.search(r"speed: Motility-1 A01 0\.\d+ um/min", output)
