@@ -14,7 +14,7 @@ from phasewatch.recipes.wound.settings import WoundSettings
 from phasewatch.recipes.wound.state import State
 from phasewatch.recipes.wound.view import View, refined
 
-FADED_GRAIN = 0.5
+FADED_GRAIN = 0.35
 """Of the last trusted frame's, both in grey levels and against the brightness: a change of exposure moves only one."""
 MAX_FADED_FRAMES = 3
 """A change that lasts longer is how the series looks now."""

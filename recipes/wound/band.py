@@ -19,6 +19,8 @@ MIN_FLANK_COVER = 0.02
 MAX_COVER_RATIO = 0.4
 """The band's cover over that of its sparser flank."""
 MIN_PATCH_PX = 4.0
+FULL_COVER, MAX_PATCH_SHARE = 0.75, 1 / 12
+"""Of the frame's side. A hole in a full monolayer, or a bay of the wound itself, does not make the monolayer patchy."""
 
 
 class Band(NamedTuple):
@@ -89,7 +91,10 @@ def _evidence(band: Band, cells: Mask, field: Mask) -> float:
         return 0.0
     p, q = max(inner, 1e-3), min(sparser, 0.98)
     divergence = p * math.log(p / q) + (1 - p) * math.log((1 - p) / (1 - q))
-    return divergence * np.count_nonzero(inside) / _patch_px(cells, field & ~inside) ** 2
+    patch_px = _patch_px(cells, field & ~inside)
+    if sparser >= FULL_COVER:
+        patch_px = min(patch_px, MAX_PATCH_SHARE * math.sqrt(cells.size))
+    return divergence * np.count_nonzero(inside) / patch_px**2
 
 
 def _patch_px(cells: Mask, where: Mask) -> float:

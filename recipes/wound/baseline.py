@@ -21,7 +21,7 @@ from phasewatch.recipes.wound.view import View
 MARGIN_SHARE = 0.25
 """Of the longer side: how far the zones go on past the frame, for what drift brings into view."""
 SLACK_WIDTHS = 0.05
-"""The traced edges are smooth, and the wound's own outline may lie this much further out."""
+"""The traced edges are smooth, and a full monolayer's outline may lie this much further out."""
 RIM_WIDTHS = 0.3
 WIDTH_SAMPLES = 33
 MIN_OPEN_SHARE = 0.4
@@ -73,7 +73,7 @@ class Baseline:
         across_px = band.across_px(view.cells.shape)
         corridor = trace_corridor(band, view.cells, view.field)
         outside_px = distance_px(corridor)
-        slack_px = 1 + SLACK_WIDTHS * band.width_px * share(view.cells, view.field & ~corridor)
+        slack_px = (1 + SLACK_WIDTHS * band.width_px) * share(view.cells, view.field & ~corridor) ** 2
         scratch, rim = outside_px <= slack_px, outside_px <= slack_px + RIM_WIDTHS * band.width_px
         flank_cover = share(view.cells, view.field & ~scratch)
         gap, space_px = find_gap(

@@ -12,8 +12,8 @@ from phasewatch.recipes.wound.masks import Mask, Picture, share
 ROWS = 96
 REACH_WIDTHS = 1.25
 """How far from the centre line an edge may lie."""
-TURN_COST = 0.12
-"""For each pixel that an edge moves sideways between rows, per pixel of the band's width, in log likelihood."""
+TURN_COST_BY_COVER = (0.0, 0.7, 0.95), (0.45, 0.4, 0.1)
+"""The log likelihood that an edge pays for each pixel that it moves sideways, per pixel of the band's width."""
 STRAY_COVER = 0.08
 """Of the flanks' cover: what loose cells and debris leave in a scratch."""
 
@@ -31,11 +31,12 @@ def trace_corridor(band: Band, cells: Mask, field: Mask) -> Mask:
 
     row_px, reach_px = math.hypot(*cells.shape) / ROWS, math.ceil(REACH_WIDTHS * band.width_px)
     smooth = cv2.GaussianBlur(support, (0, 0), row_px / 3)
+    turn_cost = float(np.interp(outer, *TURN_COST_BY_COVER))
     edges = []
     for outwards in (-1, 1):
         to_frame = band.to_frame(cells.shape, ROWS, 0, outwards)
         gain = read_lines(smooth, to_frame, ROWS, reach_px).cumsum(axis=1)
-        edge_px = _best_path(gain, TURN_COST * band.width_px / row_px)
+        edge_px = _best_path(gain, turn_cost * band.width_px / row_px)
         edges.append(np.column_stack([edge_px, np.arange(ROWS), np.ones(ROWS)]) @ to_frame.T)
     outline = np.concatenate([edges[0], edges[1][::-1]]).round().astype(np.int32)
     return cv2.fillPoly(np.zeros(cells.shape, np.uint8), [outline], (1,)) > 0

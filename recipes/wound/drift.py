@@ -14,13 +14,15 @@ Shift = NDArray[np.float64]
 
 MIN_PEAK_SDS = 7.0
 """Unrelated frames peak at 4 to 5.5 standard deviations of their correlation."""
+MIN_FLANK_SHARE = 0.08
+"""Of the frame. A thinner flank is too small to recognise, and the other has to do."""
 LINES = 64
 MOVE_COST = 0.2
 """The gain in bare share that a move by one wound's width must bring. A misplaced wound gives up to 1."""
 
 
 def landmark_shift(before: Mask, now: Mask, zones: NDArray[np.uint8], reach_px: float) -> Shift | None:
-    """The motion that the two flanks share, or None if either is not recognised. `zones` lie as they did `before`.
+    """The motion that the flanks share, or None if one is not recognised. `zones` lie as they did `before`.
 
     Each flank also creeps towards the wound. Registered together, one of them would win and pass for drift.
     """
@@ -28,6 +30,9 @@ def landmark_shift(before: Mask, now: Mask, zones: NDArray[np.uint8], reach_px: 
         return None
     zoom_xy = np.divide(zones.shape, now.shape)[::-1]
     small_zones = np.asarray(cv2.resize(zones, now.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT), np.uint8)
+    flanks = [zone.within(small_zones) for zone in (Zone.NEAR_FLANK, Zone.FAR_FLANK)]
+    if not (flanks := [flank for flank in flanks if flank.mean() >= MIN_FLANK_SHARE]):
+        return None
     reach = min(math.ceil(reach_px / zoom_xy[0]), min(now.shape) // 2 - 1)
     size = [cv2.getOptimalDFTSize(side + reach) for side in now.shape]
 
@@ -37,8 +42,8 @@ def landmark_shift(before: Mask, now: Mask, zones: NDArray[np.uint8], reach_px: 
         return np.asarray(cv2.dft(padded), np.float32)
 
     target, shifts = spectrum(now, np.ones_like(now)), []
-    for flank in (Zone.NEAR_FLANK, Zone.FAR_FLANK):
-        match = cv2.idft(cv2.mulSpectrums(target, spectrum(before, flank.within(small_zones)), 0, conjB=True))
+    for flank in flanks:
+        match = cv2.idft(cv2.mulSpectrums(target, spectrum(before, flank), 0, conjB=True))
         match = np.roll(match, (reach + 1, reach + 1), (0, 1))[: 2 * reach + 3, : 2 * reach + 3]
         _, peak, _, (x, y) = cv2.minMaxLoc(match[1:-1, 1:-1])
         if peak <= MIN_PEAK_SDS * match.std():

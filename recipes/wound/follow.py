@@ -13,6 +13,7 @@ from phasewatch.recipes.wound.drift import Shift, centring_shift, landmark_shift
 from phasewatch.recipes.wound.gap import find_gap, without_specks
 from phasewatch.recipes.wound.masks import Mask, resized, share
 from phasewatch.recipes.wound.settings import WoundSettings
+from phasewatch.recipes.wound.slit import find_slit
 from phasewatch.recipes.wound.state import State
 from phasewatch.recipes.wound.view import View
 
@@ -67,7 +68,11 @@ def follow(
         flank_cover=baseline.flank_cover,
         max_space_px=baseline.space_px,
     )
-    recent = _moved(state.recent_wounds.max(axis=0), shape, drift_xy) if len(state.recent_wounds) else extent
+    recent = extent
+    if len(state.recent_wounds):
+        recent = _moved(state.recent_wounds.max(axis=0), shape, drift_xy)
+        slit = find_slit(resized(view.smooth, shape) & recent, baseline.band, baseline.nominal_um_per_px)
+        gap, cells = gap | slit, cells & ~slit
     min_gap_px = settings.min_gap_um2 / baseline.nominal_um_per_px**2
     wound = without_specks(gap & extent, min_gap_px, recent, NEW_GAP_SHARE * baseline.area_px)
     open_share = share(wound, common)

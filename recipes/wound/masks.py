@@ -1,5 +1,7 @@
 """Small operations on masks."""
 
+import math
+from collections.abc import Sequence
 from typing import Any
 
 import cv2
@@ -27,6 +29,11 @@ def averaged(values: NDArray[Any], shape: tuple[int, ...]) -> Picture:
 
 def resized(mask: Mask, shape: tuple[int, ...]) -> Mask:
     return mask if mask.shape == shape else averaged(mask, shape) > 0.5
+
+
+def from_bits(bits: NDArray[np.uint8], shape: Sequence[int]) -> Mask:
+    """The inverse of `np.packbits`."""
+    return np.unpackbits(bits, count=math.prod(shape)).reshape(shape).view(bool)
 
 
 def distance_px(mask: Mask) -> Picture:

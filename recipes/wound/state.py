@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from phasewatch.errors import UserError
 from phasewatch.recipes.packing import pack, unpack
 from phasewatch.recipes.wound.baseline import Baseline
-from phasewatch.recipes.wound.masks import Mask
+from phasewatch.recipes.wound.masks import Mask, from_bits
 
 FORMAT = 1
+MASKS = ("landmarks", "recent_wounds")
 
 
 @dataclass(frozen=True)
@@ -53,11 +54,7 @@ class State:
         if (version := int(arrays.pop("format"))) != FORMAT:
             raise UserError(f"a stored wound state has format {version}, and this Phasewatch reads {FORMAT}; upgrade")
         for name in MASKS:
-            shape = arrays.pop(f"{name}_shape")
-            arrays[name] = np.unpackbits(arrays[name], count=shape.prod()).reshape(shape) > 0
+            arrays[name] = from_bits(arrays[name], arrays.pop(f"{name}_shape").tolist())
         packed = arrays.pop("baseline").tobytes()
         values: dict[str, Any] = {name: array if array.ndim else array.item() for name, array in arrays.items()}
         return cls(Baseline.from_packed(packed) if packed else None, **values)
-
-
-MASKS = ("landmarks", "recent_wounds")

@@ -11,7 +11,8 @@ from phasewatch.recipes.assay import Scene
 from phasewatch.recipes.observation import Observation
 from phasewatch.recipes.wound.band import Band, find_band
 from phasewatch.recipes.wound.cover import find_cover
-from phasewatch.recipes.wound.masks import Mask, averaged, resized, shape_within
+from phasewatch.recipes.wound.masks import Mask, averaged, from_bits, resized, shape_within
+from phasewatch.recipes.wound.slit import smooth_cover
 
 MAX_GRID_PIXELS = 400**2
 """A wound needs no finer grid, and this bounds what a frame costs to store and to advance."""
@@ -28,6 +29,8 @@ class View:
 
     cells: Mask
     field: Mask
+    smooth: Mask
+    """Those of `cells` that could be a slit."""
     band: Band | None
     landmarks: Mask
     """Where the frame is brighter than its surroundings: enough to register it, at a bit per pixel."""
@@ -39,12 +42,12 @@ class View:
     @classmethod
     def of(cls, observation: Observation) -> Self:
         layers = observation.layers
-        height, width = layers["landmark_shape"]
         return cls(
             observation.cells > 0,
             observation.measurable,
+            from_bits(layers["smooth"], observation.cells.shape),
             Band(*layers["band"].tolist()) if layers["band"].size else None,
-            np.unpackbits(layers["landmarks"], count=height * width).reshape(height, width) > 0,
+            from_bits(layers["landmarks"], layers["landmark_shape"].tolist()),
             float(layers["nominal_um_per_px"]),
             tuple(layers["grain"].tolist()),
         )
@@ -57,13 +60,14 @@ def refined(observation: Observation, scene: Scene) -> Observation:
     field = resized(observation.measurable, shape)
     cells = resized(cover.cells, shape) & field
     small = averaged(frame.detail, shape_within(frame.detail.shape, MAX_LANDMARK_PIXELS))
-    network_px_um2 = observation.grid_px_um2 or NETWORK_UM_PER_PX**2
+    px_um = ((observation.grid_px_um2 or NETWORK_UM_PER_PX**2) * cover.cells.size / cells.size) ** 0.5
     low, high = map(float, frame.value_range)
     layers = {
         "band": np.array(find_band(cells, field) or (), float),
         "landmarks": np.packbits(small > cv2.GaussianBlur(small, (0, 0), LANDMARK_SIGMA_PX)),
         "landmark_shape": np.array(small.shape),
-        "nominal_um_per_px": np.array((network_px_um2 * cover.cells.size / cells.size) ** 0.5),
+        "nominal_um_per_px": np.array(px_um),
+        "smooth": np.packbits(smooth_cover(frame.detail, cells, px_um)),
         "grain": np.array([cover.grain * (high - low), cover.grain / max(frame.brightness, 1e-9)]),
     }
     moot = set()
