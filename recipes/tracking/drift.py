@@ -13,9 +13,10 @@ MAX_VOTERS = 100
 MAX_VOTE_BINS = 64
 """Each way from no shift."""
 MIN_VOTERS = 3
-MIN_SPECKS, MIN_SPECK_SHARE = 4, 0.2
+MIN_SPECKS, MIN_SPECK_SHARE = 4, 0.1
 SPECK_TOLERANCE_PX = 0.4
 """On the grid."""
+RIGID_SCATTERS = 3
 CROWD = 20
 """With this many cells, taking their mean step for drift costs 2.5% of their speed at most."""
 
@@ -87,8 +88,9 @@ def settle(specks: list[Array], moves: Array, grid_px: float) -> Shift:
     clear = (4 + 12 / (len(moves) - 2)) * error
     if specks:
         nearest = min(specks, key=lambda shift: float(length(shift - common)))
-        # Cells that move as one rigid body against the specks show that these are in the optics.
-        if length(common - nearest) <= max(1.5 * scatter, clear, SPECK_TOLERANCE_PX * grid_px):
+        # Specks that stay while the cells move as one rigid body are in the optics.
+        tolerance = SPECK_TOLERANCE_PX * grid_px
+        if length(nearest) > tolerance or length(common - nearest) <= max(RIGID_SCATTERS * scatter, clear, tolerance):
             return Shift(nearest, False)
     if len(moves) >= CROWD or length(common) > clear:
         return Shift(common, True)

@@ -3,15 +3,15 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 from scipy.spatial import KDTree
 
+from phasewatch.recipes.tracking.assignment import assign
 from phasewatch.recipes.tracking.cells import FOOTPRINT_POINTS, Bodies, Cells
 from phasewatch.recipes.tracking.state import Tracks
-from phasewatch.recipes.tracking.table import NONE, Array, Rows, best_of_each, length
+from phasewatch.recipes.tracking.table import NONE, Array, Rows, length
 
 NEAREST_CANDIDATES = 5
+MAX_USUAL_STEP_RADII = 1.5
 # Costs are roughly negative log likelihoods.
 NO_LINK_COST = 13.0
 OVERLAP_COST = 4.0
@@ -20,8 +20,8 @@ SUPPORT_GAIN = 1.5
 COVERED_COST = 2.5
 AREA_SD, LOOK_SD = 0.2, 0.25
 
-CHANCE_SHARE = 0.7
-"""Links fail once cells lie this far from where they were expected, as a share of what chance gives."""
+MAX_BEATEN_BY_CHANCE = 0.35
+"""How often a place picked blindly may have a cell nearer than a track's expected place has. 0.5 is pure chance."""
 MIN_CELLS_TO_JUDGE = 4
 
 
@@ -61,7 +61,9 @@ def link(
     overlap = shared / (before.area[old] + now.area[new] - shared)
 
     present = tracks.missed == 0
-    usual_step = float(np.median(distances[present if present.any() else slice(None), 0]))
+    # Among few cells, one that leaves must not make its own leap look usual.
+    radius = float(np.median(before.radius))
+    usual_step = min(float(np.median([*distances[present, 0], radius / 2, radius / 2])), MAX_USUAL_STEP_RADII * radius)
     step = np.hypot(usual_step * np.sqrt(1 + tracks.missed), 0.2 * before.radius)[old]
     moves = now.position[new] - expected[old]
     # A long cell's centre wanders most along its length.
@@ -83,7 +85,7 @@ def link(
 
     slight = cells.wholeness[new] < min_wholeness
     allowed = (cost < NO_LINK_COST) & ~(slight & ((tracks.support[old] <= 0) | (shared == 0)))
-    cell_of = _assign(old[allowed], new[allowed], cost[allowed], len(tracks), count)
+    cell_of = assign(old[allowed], new[allowed], NO_LINK_COST - cost[allowed], len(tracks), count)
     track_of = np.full(count, NONE)
     track_of[cell_of[cell_of != NONE]] = np.flatnonzero(cell_of != NONE)
     return Links(cell_of, track_of, overlaps, 1 - leaving)
@@ -99,33 +101,6 @@ def _below(cost: Array, limit: float) -> Array:
     return np.where(cost > knee, knee + 2.9 * np.tanh((cost - knee) / 6), cost)
 
 
-def _assign(old: Rows, new: Rows, cost: Array, tracks: int, cells: int) -> Rows:
-    """The cell of each track at the least total cost."""
-    cell_of = np.full(tracks, NONE)
-    gain = NO_LINK_COST - cost
-    # A link that gains more than the best other links of both its ends together is in every best assignment.
-    rivals = np.zeros(len(gain))
-    for ends, count in (old, tracks), (new, cells):
-        best = best_of_each(ends, gain)
-        top, second, others = np.zeros(count), np.zeros(count), gain.copy()
-        top[ends[best]], others[best] = gain[best], 0
-        np.maximum.at(second, ends, others)
-        rivals += np.where(others == 0, second[ends], top[ends])
-    sure = gain > rivals
-    cell_of[old[sure]] = new[sure]
-    rest = (cell_of[old] == NONE) & ~np.isin(new, new[sure])
-    if rest.any():
-        rows, row = np.unique(old[rest], return_inverse=True)
-        columns, column = np.unique(new[rest], return_inverse=True)
-        # Each track has a column of its own for no link. Whole numbers keep the solver from circling on rounding.
-        spare = np.arange(len(rows))
-        weights = np.rint(1000 * (np.append(cost[rest], np.full(len(rows), NO_LINK_COST)) + SUPPORT_GAIN)) + 1
-        graph = csr_array((weights, (np.append(row, spare), np.append(column, len(columns) + spare))))
-        matched, to = min_weight_full_bipartite_matching(graph)
-        cell_of[rows[matched]] = np.append(columns, np.full(len(rows), NONE))[to]
-    return cell_of
-
-
 def too_far_apart(tracks: Tracks, before: Bodies, expected: Array, links: Links, tree: KDTree) -> bool:
     """Whether most cells are lost, or are hardly nearer to where they were expected than chance would put them."""
     judged = np.flatnonzero((tracks.missed == 0) & ~before.at_border & (links.in_view > 0.9))
@@ -137,4 +112,6 @@ def too_far_apart(tracks: Tracks, before: Bodies, expected: Array, links: Links,
     distances = tree.query(places, k=3)[0]
     angles = np.arange(4 * len(places)).reshape(4, -1) * 2.4
     decoys = places + distances[:, 2:] * np.stack([np.cos(angles), np.sin(angles)], axis=-1)
-    return bool(np.median(distances[:, 0]) > CHANCE_SHARE * np.median(tree.query(decoys)[0]))
+    by_chance = np.sort(tree.query(decoys)[0], axis=None)
+    beaten = np.searchsorted(by_chance, distances[:, 0]).mean() / len(by_chance)
+    return bool(beaten > MAX_BEATEN_BY_CHANCE)

@@ -1,15 +1,16 @@
-"""The figures of each cell, of its track so far, and of the frame. Lengths are NaN without µm, and rates without time."""
+"""The figures of each cell, of its track so far, and of the frame. Lengths need µm, and rates a time, or are NaN."""
 
 import numpy as np
 
-from phasewatch.recipes.tracking.random_walk import MIN_LAGS_FOR_DIFFUSION, fit_walks
+from phasewatch.recipes.tracking.random_walk import fit_walks
 from phasewatch.recipes.tracking.state import AVERAGED, State, Tracks
 from phasewatch.recipes.tracking.table import Array, length, ratio
 from phasewatch.recipes.tracking.tracker import Followed
 
 FITTED_SHARE = 0.25
 """Of a track's duration: longer lags have too few independent pairs."""
-MIN_POINTS_TO_FIT = 8
+MIN_FITTED_STEPS = 3.3
+MIN_POINTS_FOR_DIFFUSION, MIN_POINTS_FOR_WALK = 8, 17
 MIN_POOLED_PAIRS = 100
 
 
@@ -80,15 +81,15 @@ def _add_steps(tracks: Tracks, followed: Followed, velocity: Array) -> None:
 
 def _walks(state: State, count: int, unit: float) -> dict[str, Array]:
     tracks, lags = state.tracks.take(np.s_[:count]), state.lags.mean_lags
-    shortest = np.cumsum(tracks.pairs > 0, axis=1) <= MIN_LAGS_FOR_DIFFUSION
-    fitted = shortest | (lags <= 1.01 * FITTED_SHARE * tracks.path_time[:, None])
-    fitted &= (tracks.pairs.sum(axis=1) >= 3 * MIN_POINTS_TO_FIT - 6)[:, None]
+    longest = tracks.path_time * np.maximum(FITTED_SHARE, MIN_FITTED_STEPS / np.maximum(tracks.points - 1, 1))
+    fitted = (lags <= 1.01 * longest[:, None]) & (tracks.points >= MIN_POINTS_FOR_DIFFUSION)[:, None]
+    long_unit = np.where(tracks.points >= MIN_POINTS_FOR_WALK, unit, np.nan)
     walk = fit_walks(lags, tracks.squares * fitted, tracks.pairs * fitted)
     return {
         "diffusion_um2_per_min": walk.diffusion * unit,
-        "walk_speed_um_per_min": walk.speed * unit,
-        "persistence_min": walk.persistence * unit,
-        "position_noise_um": walk.noise * unit,
+        "walk_speed_um_per_min": walk.speed * long_unit,
+        "persistence_min": walk.persistence * long_unit,
+        "position_noise_um": walk.noise * long_unit,
     }
 
 

@@ -1,15 +1,17 @@
-"""The persistent random walk, MSD = 2S²P[τ - P(1 - exp(-τ/P))] + 4σ², fitted to many curves at once."""
+"""The persistent random walk, MSD = 2S²P[τ - P(1 - exp(-τ/P))] + 4 noise², fitted to many curves at once."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from phasewatch.recipes.tracking.table import Array, ratio
+from phasewatch.recipes.tracking.table import Array
 
-TRIAL_PERSISTENCES = 40
+TRIAL_PERSISTENCES, HALVINGS = 32, 4
 MIN_LAGS_FOR_DIFFUSION, MIN_LAGS_FOR_WALK = 3, 4
 MIN_PERSISTENCE_LAGS = 0.5
 """Of the shortest lag. Below it a cell turns unseen between frames, and only its diffusion constant shows."""
+CLEAR_OF_NOISE_LAGS = 3
+MIN_RISE = 2.5
 MAX_PERSISTENCE_LAGS = 1.5
 """Of the longest lag. Above it a cell hardly turns in the time seen, and only its speed shows."""
 
@@ -45,26 +47,34 @@ def _fit(lags: Array, squares: Array, pairs: Array) -> Walk:
     weights = pairs / lags / (np.maximum.accumulate(msd, axis=1) + 1e-6) ** 2
     weights /= weights.sum(axis=1, keepdims=True)
 
-    # Given the persistence the model is linear, so try many, and then look between the best and its neighbours.
+    # Given the persistence the model is linear, so try many, and then close in on the best.
     trials = np.linspace(np.log(lags[0] / 8), np.log(lags[-1] * 8), TRIAL_PERSISTENCES)
     shapes = _shape(lags[:, None], np.exp(trials))
     mean_msd = (weights * msd).sum(axis=1, keepdims=True)
     # einsum, unlike BLAS, adds up in the same order on any number of threads.
     sums = [np.einsum("tl,lp->tp", w, f) for w, f in [(weights, shapes), (weights, shapes**2), (weights * msd, shapes)]]
-    explained = _line(mean_msd, *sums)[2]
-    best = explained.argmax(axis=1).clip(1, len(trials) - 2)
-    before, at, after = (explained[np.arange(len(best)), best + step] for step in (-1, 0, 1))
-    between = np.nan_to_num(ratio(after - before, 2 * (2 * at - before - after))).clip(-1, 1)
-    persistence = np.exp(trials[best] + between * (trials[1] - trials[0]))
-    shape = _shape(lags, persistence[:, None])
-    sums = [(weights * values).sum(axis=1) for values in (shape, shape**2, shape * msd)]
-    squared_speed, floor, _ = _line(mean_msd[:, 0], *sums)
+    best = trials[_line(mean_msd, *sums)[2].argmax(axis=1)]
+    for halving in range(1, HALVINGS + 1):
+        near = best + np.array([[-1], [0], [1]]) * (trials[1] - trials[0]) / 2**halving
+        shape = _shape(lags, np.exp(near)[..., None])
+        sums = [
+            np.einsum("tl,ntl->nt", w, f) for w, f in [(weights, shape), (weights, shape**2), (weights * msd, shape)]
+        ]
+        slopes, floors, explained = _line(mean_msd.T, *sums)
+        chosen = explained.argmax(axis=0), np.arange(len(best))
+        best, squared_speed, floor = near[chosen], slopes[chosen], floors[chosen]
+    persistence = np.exp(best)
 
     shortest, longest = np.where(used, lags, np.inf).min(axis=1), (used * lags).max(axis=1)
     travel = squared_speed * _shape(longest, persistence)
-    moves = travel > 2 * floor
+    # Jitter alone gives a flat curve, which chance can tilt a little.
+    moves = travel + floor > MIN_RISE * (squared_speed * _shape(shortest, persistence) + floor)
     enough = moves & (used.sum(axis=1) >= MIN_LAGS_FOR_WALK)
     resolved, turns = persistence >= MIN_PERSISTENCE_LAGS * shortest, persistence <= MAX_PERSISTENCE_LAGS * longest
+    # Noise and quick turns both lift the shortest lags, so either must be small for the other to show.
+    resolved &= (floor < squared_speed * _shape(shortest, persistence)) | (
+        persistence >= CLEAR_OF_NOISE_LAGS * shortest
+    )
     return Walk(
         speed=np.where(enough & resolved, np.sqrt(squared_speed), np.nan),
         persistence=np.where(enough & resolved & turns, persistence, np.nan),

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from phasewatch.recipes.cell_table import Runs, Shapes
 from phasewatch.recipes.tracking.table import Array, best_of_each
 
 MIN_OVERLAP = 0.1
@@ -25,6 +26,14 @@ class TrackScores(NamedTuple):
     tracks: int
 
 
+def markers_on(markers: Array, shape: tuple[int, int]) -> Array:
+    """Numbered markers as one pixel each, at their centres, on a grid of another shape."""
+    shapes, points = Shapes.of(Runs.of(markers)), np.zeros(shape, np.int32)
+    y, x = ((np.stack([shapes.y, shapes.x], axis=1) + 0.5) * shape / markers.shape).astype(int).T
+    points[y, x] = np.unique(markers[markers > 0])
+    return points
+
+
 def overlaps(truth: Array, mask: Array) -> dict[int, dict[int, float]]:
     """For each true cell, the tracks that cover at least a tenth of it, and how much. Both are label images."""
     inside = truth > 0
@@ -38,7 +47,7 @@ def overlaps(truth: Array, mask: Array) -> dict[int, dict[int, float]]:
 
 
 def found_in(covering: Mapping[int, Mapping[int, float]], *, one_to_one: bool = False) -> dict[int, int]:
-    """The track that covers most of each cell. If `one_to_one`, a track counts only for the cell that it covers best."""
+    """The track that covers most of each cell. If `one_to_one`, a track counts only for the cell it covers best."""
     found = {cell: max(tracks, key=tracks.__getitem__, default=0) for cell, tracks in covering.items()}
     if one_to_one and found:
         shares = np.array([covering[cell].get(track, 0) for cell, track in found.items()])

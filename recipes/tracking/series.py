@@ -42,6 +42,7 @@ def advance(
     if restarted:
         state = replace(State.new(settings.moving_average_frames), last_track=state.last_track, frames=state.frames)
     state.unit = unit
+    state.sound_masks = int(observation.cells.max()) if flags.DOUBTFUL.isdisjoint(observation.flags) else 0
 
     timed = time_s is not None
     time = float(state.frames) if time_s is None else time_s / 60
@@ -56,7 +57,7 @@ def advance(
     }
     return Step(
         {name: _plain(value) for name, value in frame_metrics(state, followed, points, timed=timed).items()},
-        np.append(np.int32(0), points["track"]).take(followed.cells.labels),
+        np.insert(points["track"], 0, 0).take(followed.cells.labels),
         tuple(flag for flag, found in raised.items() if found),
         state.to_bytes(),
         points,
@@ -64,12 +65,12 @@ def advance(
 
 
 def _is_bridged(state: State, observation: Observation) -> bool:
-    """A doubtful frame is still tracked if it shows about as many cells as the one before."""
+    """A doubtful frame is still tracked if it shows about as many cells as a sound one before it."""
     if not observation.measurable.any() or flags.DARK in observation.flags:
         return True
     if flags.DOUBTFUL.isdisjoint(observation.flags) or state.bridged >= MAX_BRIDGED_FRAMES:
         return False
-    before = int(np.count_nonzero(state.tracks.missed == 0))
+    before = state.sound_masks
     return before > 0 and abs(int(observation.cells.max()) - before) > USUAL_COUNT_CHANGE * before
 
 

@@ -1,7 +1,7 @@
 """All that the tracker carries from one frame to the next. Its size goes with the cells in view, never with time."""
 
 from dataclasses import dataclass, field, fields
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -91,6 +91,8 @@ class State:
     """Zeros if lengths are in µm, or else the shape of the image in whose pixels they are."""
     last_track: int = 0
     frames: int = 0
+    sound_masks: int = 0
+    """How many the last tracked frame had, or 0 if it was doubtful."""
     bridged: int = 0
     """Doubtful frames running that were left out."""
 
@@ -105,7 +107,7 @@ class State:
         return cls(Tracks.new(0, window, 0), bodies)
 
     def to_bytes(self) -> bytes:
-        arrays = {"format": FORMAT, **vars(self)}
+        arrays: dict[str, Any] = {"format": FORMAT, **vars(self)}
         for part in "tracks", "bodies", "lags":
             arrays |= {f"{part}.{name}": column for name, column in vars(arrays.pop(part)).items()}
         return pack(arrays, compress=False)
@@ -119,10 +121,11 @@ class State:
         def part(prefix: str, kind: type) -> dict[str, Array]:
             return {column.name: arrays[f"{prefix}.{column.name}"] for column in fields(kind)}
 
+        rest: dict[str, Any] = {name: arrays[name] for name in ("drift", "specks", "momentum", "unit")}
+        rest |= {name: int(arrays[name]) for name in ("last_track", "frames", "sound_masks", "bridged")}
         return cls(
             Tracks(**part("tracks", Tracks)),
             Bodies(**part("bodies", Bodies)),
             Lags(**part("lags", Lags)),
-            *(arrays[name] for name in ("drift", "specks", "momentum", "unit")),
-            *(int(arrays[name]) for name in ("last_track", "frames", "bridged")),  # type: ignore[arg-type]
+            **rest,
         )

@@ -44,4 +44,4 @@ def ratio(above: Array, below: Array) -> Array:
 def best_of_each(groups: Array, scores: Array) -> Rows:
     """The index of each group's highest score, in the order of the groups."""
     order = np.lexsort((-scores, groups))
-    return order[np.diff(groups[order], prepend=NONE) != 0]
+    return order[np.flatnonzero(np.diff(groups[order], prepend=NONE))]

@@ -9,7 +9,7 @@ from phasewatch.recipes.tracking import drift
 from phasewatch.recipes.tracking.cells import Cells
 from phasewatch.recipes.tracking.linking import link, too_far_apart
 from phasewatch.recipes.tracking.relabel import relabel
-from phasewatch.recipes.tracking.repair import SURE_WHOLENESS, judge, rounding, unaided
+from phasewatch.recipes.tracking.repair import judge, rounding, unaided
 from phasewatch.recipes.tracking.settings import Tracking
 from phasewatch.recipes.tracking.state import State, Tracks
 from phasewatch.recipes.tracking.table import NONE, Array, Rows
@@ -18,6 +18,8 @@ USUAL_GRID_UM = 2.5
 """Turns `max_drift_um` into a search range where the pixel size is unknown."""
 APART_SUPPORT, TOUCHING_SUPPORT = 6, 3
 """For how many frames without a mask of its own a cell is believed in, for each frame with one."""
+ONE_CELL_WHOLENESS = 1.2
+SETTLED_POINTS = 10
 ROUNDING_FADE = 0.8
 MOMENTUM_FADE = 0.9
 FIRST_MOMENTUM = 0.5
@@ -127,10 +129,7 @@ def _carry_on(state: State, matched: _Matched, time: float, settings: Tracking) 
     for name in "area", "moments", "footprint", "look":
         getattr(bodies, name)[shared] = getattr(before, name)[track_of[shared]]
 
-    slight, sure = cells.wholeness < settings.min_wholeness, cells.wholeness >= SURE_WHOLENESS
-    gain = np.select(
-        [born, shared | slight, sure & ~cells.in_contact()], [APART_SUPPORT, -1, APART_SUPPORT], TOUCHING_SUPPORT
-    )
+    gain = np.where(born, APART_SUPPORT, _support_gained(tracks, cells, shared, settings))
     tracks.support[:] = np.clip(tracks.support + gain, 0, settings.max_merged_frames)
     tracks.broken[goes_on] = (old.broken + matched.broken)[rows] * (matched.broken[rows] > 0)
     tracks.rounded[:] = np.maximum(ROUNDING_FADE * tracks.rounded, rounding(bodies))
@@ -144,6 +143,21 @@ def _carry_on(state: State, matched: _Matched, time: float, settings: Tracking) 
     state.tracks, state.bodies = tracks.followed_by(old.take(waits)), bodies.followed_by(before.take(waits))
     exact, divisions = ~shared & ~bodies.at_border, int(np.count_nonzero(born)) // 2
     return Followed(cells, moves, elapsed, exact, was_exact, divisions, matched.too_far_apart, matched.drift_from_cells)
+
+
+def _support_gained(tracks: Tracks, cells: Cells, shared: Array, settings: Tracking) -> Array:
+    """A track that began on a piece of another cell must not be kept apart from it for long."""
+    alone, slight = ~cells.in_contact(), cells.wholeness < settings.min_wholeness
+    return np.select(
+        [
+            shared & (cells.wholeness < ONE_CELL_WHOLENESS),
+            shared,
+            slight & alone & (tracks.points > SETTLED_POINTS),
+            slight,
+        ],
+        [-2, -1, 0, -1],
+        np.rint(np.minimum(cells.wholeness, 1) * np.where(alone, APART_SUPPORT, TOUCHING_SUPPORT)),
+    )
 
 
 def _learn_headings(state: State, tracks: Tracks, velocity: Array) -> None:
