@@ -114,9 +114,8 @@ def time_series(scratch: Path) -> None:
             count, cells = store.rows("SELECT count(*), max(tracked_cells) FROM results")[0]
         size = f"{path.stat().st_size / count / 1000:.0f} KB each"
         print(f"analyze {kind}, {count} frames in {took_s:.1f} s: {count / took_s:.1f} frames/s, {size}")
-    print(
-        f"  {cells} cells; export: {timed_s('export', '--format', 'ctc', '--store', path, '--out', scratch / 'ctc'):.1f} s"
-    )
+    took_s = timed_s("export", "--format", "ctc", "--store", path, "--out", scratch / "ctc")
+    print(f"  {cells} cells; export: {took_s:.1f} s")
     with open_reader(path) as store:
         for rows in ("tracks", "track_summaries", "track_msd WHERE track = 1"):
             started_s = time.perf_counter()

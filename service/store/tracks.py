@@ -41,11 +41,13 @@ def add_points(store: Store, frame: Mapping[str, int], points: Mapping[str, NDAr
 def track_views() -> dict[str, str]:
     where = f"instrument.name AS instrument, vessel.name AS vessel, site.well, {SITE} AS site, point.track"
     source = "vessel.folder AS vessel_folder, run.number AS run, recipe.name AS recipe"
-    current_points = f"""site JOIN vessel ON vessel.id = site.vessel_id
-        JOIN instrument ON instrument.id = vessel.instrument_id
-        JOIN point ON point.site_id = site.id JOIN recipe ON recipe.id = point.recipe_id
-        JOIN result ON result.site_id = site.id AND result.position = point.position AND result.recipe = recipe.name
-            AND result.recipe_id = recipe.id AND result.current {join_run("point.position")}"""
+    # CROSS fixes the order. Starting from results, SQLite would read all of a site's points for each frame.
+    current_points = f"""site CROSS JOIN vessel ON vessel.id = site.vessel_id
+        CROSS JOIN instrument ON instrument.id = vessel.instrument_id
+        CROSS JOIN point ON point.site_id = site.id CROSS JOIN recipe ON recipe.id = point.recipe_id
+        CROSS JOIN result ON result.site_id = site.id AND result.position = +point.position
+            AND result.recipe = recipe.name AND result.recipe_id = recipe.id AND result.current
+        {join_run("point.position")}"""
     # Grouping by the public columns lets SQLite apply a query's conditions before it aggregates.
     by_track = "GROUP BY instrument.name, vessel.name, site.well, point.track, site.id, run.number, recipe.id"
     parent = "nullif(point.parent, 0) AS parent"

@@ -39,6 +39,7 @@ CREATE TABLE vessel (
     turn INTEGER NOT NULL DEFAULT 0,
     UNIQUE (instrument_id, name, folder, clock, first_run)
 );
+CREATE INDEX vessel_name ON vessel (name);
 CREATE INDEX vessel_next ON vessel (urgency DESC, turn) WHERE urgency > 0;
 
 -- The folders that hold a vessel's images, and all above them.
