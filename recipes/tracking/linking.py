@@ -17,6 +17,7 @@ NO_LINK_COST = 13.0
 OVERLAP_COST = 4.0
 GAP_COST = 1.0
 SUPPORT_GAIN = 1.5
+SPENT_COST = 3.0
 COVERED_COST = 2.5
 AREA_SD, LOOK_SD = 0.2, 0.25
 
@@ -73,6 +74,9 @@ def link(
     cost += _misfit(np.log(now.area[new] / before.area[old]) / np.where(cut, 3 * AREA_SD, AREA_SD))
     cost += _misfit(length(now.look[new] - before.look[old]) / LOOK_SD) / 2
     cost += GAP_COST * tracks.missed[old] - SUPPORT_GAIN * np.minimum(tracks.points[old], 8) / 8
+
+    # Of two tracks in one mask, the one that is still believed in keeps it.
+    cost += SPENT_COST * (tracks.support[old] <= 0)
 
     # A track that lies under some cell, or a cell that lies on some track, has another explanation than a leap.
     track_covered = np.bincount(overlaps.track, overlaps.share, len(tracks))

@@ -72,7 +72,8 @@ def judge(tracks: Tracks, before: Bodies, expected: Array, cells: Cells, links: 
     suggestion = np.clip(
         (np.minimum(cells.wholeness[extra], cells.wholeness[kept]) - low) / (SURE_WHOLENESS - low), 0, 1
     )
-    patience = np.minimum(settings.max_broken_frames, tracks.points[source] / POINTS_PER_PATIENCE)
+    suggestion *= np.clip(cells.wholeness[extra] + cells.wholeness[kept] - 1, 0.25, 1)
+    patience = np.minimum(settings.max_broken_frames, (2 + tracks.points[source]) / POINTS_PER_PATIENCE)
     fits = np.abs(np.log((smaller + larger) / before.area[source])) < np.abs(np.log(larger / before.area[source])) + 0.2
     joins = cells.touch(extra, kept) & fits & (tracks.broken[source] + suggestion <= patience)
     joins &= ~np.isin(source, source[divides])
@@ -125,8 +126,8 @@ def _sources(tracks: Tracks, before: Bodies, expected: Array, cells: Cells, link
     centre = now.position[kept] + (now.position[new] - now.position[kept]) * (now.area[new] / area)[:, None]
     off_centre = length(centre - expected[old]) / before.radius[old]
     within = before.squared_sds(old, *(now.position[new] - expected[old]).T) < 6
-    beside = (tracks.rounded[old] > 1) & (length(now.position[new] - expected[old]) < 3 * before.radius[old])
-    likely = np.flatnonzero((within | beside) & (off_centre < 1.5))
+    beside = (tracks.rounded[old] > 1) & (length(now.position[new] - expected[old]) < 4 * before.radius[old])
+    likely = np.flatnonzero((within | beside) & (off_centre < 1.5 + beside))
     misfit = off_centre + np.abs(np.log(area / before.area[old])) - 0.5 * (tracks.rounded[old] > 1)
     best = likely[best_of_each(new[likely], -misfit[likely])]
     return new[best], old[best]
