@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from phasewatch.recipes.assay import Assay, Scene, Step
 from phasewatch.recipes.observation import Observation
-from phasewatch.recipes.tracking.appearance import layers_of
 from phasewatch.recipes.tracking.settings import FRAME_BRIDGED, FRAMES_TOO_FAR_APART, Tracking
 from phasewatch.recipes.tracking.state import AVERAGED
 
@@ -29,11 +28,14 @@ class Motility(Assay, Tracking):
     stateful = True
     doubtful_flags = frozenset({FRAMES_TOO_FAR_APART, FRAME_BRIDGED})
 
+    # Every command imports the assays, and few need the network or SciPy, so these two import late.
+
     def refine(self, observation: Observation, scene: Scene) -> Observation:
+        from phasewatch.recipes.tracking.appearance import layers_of
+
         return replace(observation, layers=layers_of(observation, scene))
 
     def advance(self, state: bytes | None, observation: Observation, time_s: float | None) -> Step:
-        # Every command imports the assays, and few need SciPy.
         from phasewatch.recipes.tracking.series import advance
 
         return advance(state, observation, time_s, self, self.metrics, self.point_metrics + self.track_metrics)

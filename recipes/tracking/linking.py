@@ -8,10 +8,11 @@ from scipy.spatial import KDTree
 from phasewatch.recipes.tracking.assignment import assign
 from phasewatch.recipes.tracking.cells import FOOTPRINT_POINTS, Bodies, Cells
 from phasewatch.recipes.tracking.state import Tracks
-from phasewatch.recipes.tracking.table import NONE, Array, Rows, length
+from phasewatch.recipes.tracking.table import NONE, Array, Rows, best_of_each, length
 
 NEAREST_CANDIDATES = 5
 MAX_USUAL_STEP_RADII = 1.5
+TWO_CELLS_WHOLENESS = 1.8
 # Costs are roughly negative log likelihoods.
 NO_LINK_COST = 13.0
 OVERLAP_COST = 4.0
@@ -43,6 +44,8 @@ class Links(NamedTuple):
     overlaps: Overlaps
     in_view: Array
     """The share of each track's mask that is."""
+    rejoined: Array
+    """By track: whether it has turned out to be a piece of the cell that it broke from."""
 
 
 def link(
@@ -76,7 +79,8 @@ def link(
     cost += GAP_COST * tracks.missed[old] - SUPPORT_GAIN * np.minimum(tracks.points[old], 8) / 8
 
     # Of two tracks in one mask, the one that is still believed in keeps it.
-    cost += SPENT_COST * (tracks.support[old] <= 0)
+    rejoined = _rejoined(tracks, overlaps, cells)
+    cost += SPENT_COST * (tracks.support[old] <= 0) + 2 * SPENT_COST * rejoined[old]
 
     # A track that lies under some cell, or a cell that lies on some track, has another explanation than a leap.
     track_covered = np.bincount(overlaps.track, overlaps.share, len(tracks))
@@ -92,7 +96,15 @@ def link(
     cell_of = assign(old[allowed], new[allowed], NO_LINK_COST - cost[allowed], len(tracks), count)
     track_of = np.full(count, NONE)
     track_of[cell_of[cell_of != NONE]] = np.flatnonzero(cell_of != NONE)
-    return Links(cell_of, track_of, overlaps, 1 - leaving)
+    return Links(cell_of, track_of, overlaps, 1 - leaving, rejoined & (cell_of == NONE))
+
+
+def _rejoined(tracks: Tracks, overlaps: Overlaps, cells: Cells) -> Array:
+    main, best = np.full(len(tracks), NONE), best_of_each(overlaps.track, overlaps.share)
+    main[overlaps.track[best]] = overlaps.cell[best]
+    younger, elder = tracks.broken_off()
+    one_mask = (main[younger] == main[elder]) & (main[elder] != NONE)
+    return np.isin(np.arange(len(tracks)), younger[one_mask & (cells.wholeness[main[elder]] < TWO_CELLS_WHOLENESS)])
 
 
 def _misfit(sds: Array) -> Array:

@@ -35,6 +35,8 @@ class Verdict(NamedTuple):
     mother: Rows
     """Tracks that have divided, into their linked cell and a `daughter`."""
     daughter: Rows
+    source: Rows
+    """By cell: the track that it came out of, or `NONE`."""
     whole: Rows
     """By cell: the cell that it is a piece of, itself, or `NONE` for debris."""
     broken: Array
@@ -51,7 +53,7 @@ def unaided(tracks: Tracks, cells: Cells, track_of: Rows, settings: Tracking) ->
     """The verdict where the frame before is of no help."""
     none = np.zeros(0, np.intp)
     whole = _wholes(cells, track_of != NONE, np.arange(len(cells)), settings.min_wholeness)
-    return Verdict(none, none, none, none, whole, np.zeros(len(tracks)))
+    return Verdict(none, none, none, none, np.full(len(cells), NONE), whole, np.zeros(len(tracks)))
 
 
 def judge(tracks: Tracks, before: Bodies, expected: Array, cells: Cells, links: Links, settings: Tracking) -> Verdict:
@@ -82,7 +84,11 @@ def judge(tracks: Tracks, before: Bodies, expected: Array, cells: Cells, links: 
 
     whole, tracked = np.arange(len(cells)), links.track_of != NONE
     whole[extra[joins]], tracked[extra[divides]] = kept[joins], True
-    return Verdict(hidden, host, source[divides], extra[divides], _wholes(cells, tracked, whole, low), broken)
+    source_of = np.full(len(cells), NONE)
+    source_of[extra] = source
+    return Verdict(
+        hidden, host, source[divides], extra[divides], source_of, _wholes(cells, tracked, whole, low), broken
+    )
 
 
 def _wholes(cells: Cells, tracked: Array, whole: Rows, min_wholeness: float) -> Rows:
@@ -105,7 +111,7 @@ def _hidden(tracks: Tracks, before: Bodies, cells: Cells, links: Links) -> tuple
     old, new = old[best], new[best]
     owner = links.track_of[new]
     hides = (links.cell_of[old] == NONE) & (owner != NONE) & (tracks.support[old] > 0) & (tracks.missed[old] <= 1)
-    hides &= (covered[old] >= MIN_SHARE_IN_HOST) & (share[best] >= MIN_SHARE_IN_HOST / 2)
+    hides &= ~links.rejoined[old] & (covered[old] >= MIN_SHARE_IN_HOST) & (share[best] >= MIN_SHARE_IN_HOST / 2)
     smaller, larger = np.sort([before.area[old], before.area[owner]], axis=0)
     room = cells.bodies.area[new] > np.minimum(before.area[owner] + MIN_ROOM * smaller, 0.75 * (smaller + larger))
     hides &= room | ((covered[old] >= BURIED_SHARE) & ~before.at_border[old])

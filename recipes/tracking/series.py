@@ -12,6 +12,7 @@ from phasewatch.recipes.tracking import settings as own
 from phasewatch.recipes.tracking.cells import Cells
 from phasewatch.recipes.tracking.motion import frame_metrics, record
 from phasewatch.recipes.tracking.state import State
+from phasewatch.recipes.tracking.table import Array
 from phasewatch.recipes.tracking.tracker import follow
 
 MAX_BRIDGED_FRAMES = 5
@@ -49,15 +50,15 @@ def advance(
     time = max(time, state.tracks.seen_at.max(initial=-np.inf) + MIN_INTERVAL_MIN)
     followed = follow(state, Cells.of(observation), time, settings, calibrated=timed and bool(observation.um_per_px))
     points = record(state, followed, time, timed=timed)
+    track_of_number: Array = np.insert(points["track"], 0, 0)
     raised = {
         own.FRAMES_TOO_FAR_APART: followed.too_far_apart,
         own.TRACKS_RESTARTED: restarted,
         own.DRIFT_FROM_CELLS: followed.drift_from_cells,
-        own.NO_INTERVAL: not timed,
     }
     return Step(
         {name: _plain(value) for name, value in frame_metrics(state, followed, points, timed=timed).items()},
-        np.insert(points["track"], 0, 0).take(followed.cells.labels),
+        track_of_number.take(followed.cells.labels),
         tuple(flag for flag, found in raised.items() if found),
         state.to_bytes(),
         points,

@@ -8,7 +8,6 @@ FRAMES_TOO_FAR_APART = "frames_too_far_apart"
 FRAME_BRIDGED = "frame_bridged"
 TRACKS_RESTARTED = "tracks_restarted"
 DRIFT_FROM_CELLS = "drift_from_cells"
-NO_INTERVAL = "no_interval"
 
 
 class Tracking(Settings):

@@ -9,7 +9,7 @@ from phasewatch.errors import UserError
 from phasewatch.recipes.packing import pack, unpack
 from phasewatch.recipes.tracking.cells import FOOTPRINT_POINTS, Bodies
 from phasewatch.recipes.tracking.msd import HISTORY_SLOTS, Lags
-from phasewatch.recipes.tracking.table import Array, Table
+from phasewatch.recipes.tracking.table import Array, Rows, Table
 
 FORMAT = 1
 AVERAGED = (
@@ -25,6 +25,8 @@ class Tracks(Table):
 
     track: Array
     parent: Array
+    broke_from: Array
+    """The track that it came out of without a division, until the two are seen apart; else 0."""
     points: Array
     seen_at: Array
     missed: Array
@@ -53,13 +55,18 @@ class Tracks(Table):
     """By bin of `Lags`: the sum of squared displacements, and their number."""
     pairs: Array
 
+    def broken_off(self) -> tuple[Rows, Rows]:
+        """The tracks that `broke_from` one that is still here, and that one."""
+        younger, by_id = np.flatnonzero(np.isin(self.broke_from, self.track)), np.argsort(self.track)
+        return younger, by_id[np.searchsorted(self.track, self.broke_from[younger], sorter=by_id)]
+
     @classmethod
     def new(cls, count: int, window: int, bins: int) -> Self:
         def filled(value: float, *shape: int) -> Array:
             return np.full((count, *shape), value, np.float32)
 
         return cls(
-            **{name: np.zeros(count, np.int32) for name in ("track", "parent", "points")},
+            **{name: np.zeros(count, np.int32) for name in ("track", "parent", "broke_from", "points")},
             **{name: np.zeros(count, np.int16) for name in ("missed", "support")},
             **{name: np.zeros(count) for name in ("seen_at", "path", "path_time")},
             broken=filled(0),

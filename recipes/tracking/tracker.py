@@ -44,6 +44,7 @@ class _Matched(NamedTuple):
     cells: Cells
     track_of: Rows
     mother_of: Rows
+    source_of: Rows
     shared: Array
     broken: Array
     """By track."""
@@ -60,7 +61,7 @@ def follow(state: State, cells: Cells, time: float, settings: Tracking, *, calib
         unlinked = np.full(len(cells), NONE)
         verdict = unaided(state.tracks, cells, unlinked, settings)
         cells, unlinked, _, shared = relabel(cells, unlinked, verdict, state.bodies, state.bodies.position)
-        matched = _Matched(cells, unlinked, unlinked, shared, verdict.broken)
+        matched = _Matched(cells, unlinked, unlinked, unlinked, shared, verdict.broken)
     if len(cells):
         state.specks = specks
     return _carry_on(state, matched, time, settings)
@@ -98,6 +99,7 @@ def _match(state: State, cells: Cells, specks: Array, time: float, settings: Tra
     mother_of = mother_of[origin]
     track_of = np.where(mother_of == NONE, track_of, NONE)
 
+    tracks.missed[links.rejoined] = settings.max_gap_frames  # nothing is left to return
     from_cells = False
     if max_drift:
         witnesses = (track_of != NONE) & latest[track_of] & ~cells.bodies.at_border & ~before.at_border[track_of]
@@ -105,11 +107,11 @@ def _match(state: State, cells: Cells, specks: Array, time: float, settings: Tra
         moves = cells.bodies.position[witnesses] - last_place[track_of[witnesses]]
         shift, from_cells = drift.settle(offers, moves, cells.grid_px)
         state.drift = state.drift + shift
-    return _Matched(cells, track_of, mother_of, shared, verdict.broken, lost, from_cells)
+    return _Matched(cells, track_of, mother_of, verdict.source[origin], shared, verdict.broken, lost, from_cells)
 
 
 def _carry_on(state: State, matched: _Matched, time: float, settings: Tracking) -> Followed:
-    cells, track_of, mother_of, shared = matched[:4]
+    cells, track_of, mother_of, source_of, shared = matched[:5]
     old, before = state.tracks, state.bodies
     goes_on, born = track_of != NONE, mother_of != NONE
     rows = track_of[goes_on]
@@ -118,6 +120,10 @@ def _carry_on(state: State, matched: _Matched, time: float, settings: Tracking) 
     tracks.track[~goes_on] = state.last_track + 1 + np.arange(np.count_nonzero(~goes_on))
     state.last_track += int(np.count_nonzero(~goes_on))
     tracks.parent[born] = old.track[mother_of[born]]
+    breaks_off = ~goes_on & ~born & (source_of != NONE)
+    tracks.broke_from[breaks_off] = old.track[source_of[breaks_off]]
+    younger, elder = tracks.broken_off()
+    tracks.broke_from[younger[~cells.touch(younger, elder)]] = 0
 
     bodies = cells.bodies.take(np.arange(len(cells)))
     bodies.position -= state.drift
