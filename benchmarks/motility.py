@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
@@ -21,6 +21,7 @@ from phasewatch.recipes.assay import Step
 from phasewatch.recipes.observation import Observation
 from phasewatch.recipes.observer import estimate_um_per_px, observe
 from phasewatch.recipes.recipe import load_recipe
+from phasewatch.recipes.tracking.random_walk import fit_walks
 from phasewatch.recipes.tracking.scoring import found_in, links_reproduced_pct, markers_on, overlaps, score_tracks
 from phasewatch.recipes.tracking.table import Array
 
@@ -29,6 +30,7 @@ UM_PER_PX = {4: 1.976, 10: 0.791}
 C2C12_UM_PER_PX, C2C12_INTERVAL_S = 1.3, 300
 SIMULATED = {
     "sparse, 1 min": (10, 60, "--size-px 1200 --duration 4h --no-division"),
+    "fast, 3 min": (10, 180, "--size-px 1200 --duration 5h --speed-um-per-min 1 --persistence 10min"),
     "dividing, 10 min": (10, 600, "--size-px 1200 --duration 12h --seeding-pct 20 --stage-jitter-um 3"),
     "dense, 4x, 10 min": (4, 600, "--size-px 400 --duration 10h --seeding-pct 60"),
 }
@@ -40,9 +42,23 @@ class Movie:
     truths: list[Array]
     """True IDs, on the observations' grid."""
     interval_s: float | None
+    nuclei: Sequence[dict[int, complex]] = ()
+    """Where each true cell is, in µm."""
 
     def every(self, frames: int) -> "Movie":
-        return Movie(self.observations[::frames], self.truths[::frames], self.interval_s and self.interval_s * frames)
+        interval_s = self.interval_s and self.interval_s * frames
+        return Movie(self.observations[::frames], self.truths[::frames], interval_s, self.nuclei[::frames])
+
+    def true_walk(self) -> list[float]:
+        """Speed and persistence of the true tracks. Cells push each other, so these are below the set ones."""
+        if not (self.nuclei and self.interval_s):
+            return [np.nan, np.nan]
+        lags = [lag for lag in (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64) if lag <= len(self.nuclei) / 4]
+        spans = [zip(self.nuclei, self.nuclei[lag:], strict=False) for lag in lags]
+        squares = [[abs(b[cell] - a[cell]) ** 2 for a, b in span for cell in a.keys() & b.keys()] for span in spans]
+        sums, pairs = (np.array([[total(values) for values in squares]]) for total in (sum, len))
+        walk = fit_walks(np.array(lags) * self.interval_s / 60, sums, pairs)
+        return [walk.speed[0], walk.persistence[0]]
 
 
 def read(path: Path) -> Array:
@@ -70,14 +86,16 @@ def simulated(magnification: int, interval_s: int, options: str) -> Movie:
         command = [sys.executable, "-m", "phasewatch", "simulate", name, "--kind", "motility", *options.split()]
         subprocess.run(command, check=True, capture_output=True, cwd=name)
         files = [path.relative_to(name) for path in sorted(Path(name).glob("Motility-1/A01/*.png"))]
-        observations, truths = observed([read(name / file) for file in files], UM_PER_PX[magnification]), []
+        observations = observed([read(name / file) for file in files], UM_PER_PX[magnification])
+        truths, nuclei = [], []
         for file, observation in zip(files, observations, strict=True):
             ids, table = np.zeros(2**16, np.int32), Path(name, "_truth/cells", file).with_suffix(".csv")
-            for cell in csv.DictReader(table.read_text(encoding="utf-8").splitlines()):
-                ids[int(cell["label"])] = int(cell["id"])
+            cells = list(csv.DictReader(table.read_text(encoding="utf-8").splitlines()))
+            ids[[int(cell["label"]) for cell in cells]] = [int(cell["id"]) for cell in cells]
+            nuclei.append({int(cell["id"]): complex(float(cell["x_um"]), float(cell["y_um"])) for cell in cells})
             labels, size = read(Path(name, "_truth/labels", file)), observation.cells.shape[::-1]
             truths.append(ids[cv2.resize(labels, size, interpolation=cv2.INTER_NEAREST_EXACT)])
-    return Movie(observations, truths, interval_s)
+    return Movie(observations, truths, interval_s, nuclei)
 
 
 def real_movies(folder: Path) -> Iterator[tuple[str, Movie]]:
@@ -104,7 +122,8 @@ def report(name: str, movie: Movie) -> None:
     scores = score_tracks(frames, set(frames[0]).intersection(*frames))
     links = [links_reproduced_pct(found_in(frame, one_to_one=strict) for frame in frames) for strict in (False, True)]
     walk = [steps[-1].metrics[metric] for metric in ("pooled_speed_um_per_min", "pooled_persistence_min")]
-    figures = [f"{value:.2f}" if value is not None else "" for value in (*links, *scores[:2], *walk)]
+    values = (*links, *scores[:2], *walk, *movie.true_walk())
+    figures = ["" if value is None or np.isnan(value) else f"{value:.2f}" for value in values]
     print(f"| {name} | {scores.tracks} | {' | '.join(figures)} |", flush=True)
 
 
@@ -137,8 +156,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, nargs="?")
     data = parser.parse_args().data
-    print("| Movie | Whole tracks | Links, % | One to one, % | Error, % | Sensitivity, % | S, µm/min | P, min |")
-    print("|---" * 8 + "|")
+    print("| Movie | Whole tracks | Links, % | One to one, % | Error, % | Sensitivity, % | S | P | True S | True P |")
+    print("|---" * 10 + "|")
     for name, movie in real_movies(data / "tracking/c2c12") if data else ():
         report(name, movie)
     for name, settings in SIMULATED.items():
