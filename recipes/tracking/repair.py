@@ -132,8 +132,8 @@ def _sources(tracks: Tracks, before: Bodies, expected: Array, cells: Cells, link
     centre = now.position[kept] + (now.position[new] - now.position[kept]) * (now.area[new] / area)[:, None]
     off_centre = length(centre - expected[old]) / before.radius[old]
     within = before.squared_sds(old, *(now.position[new] - expected[old]).T) < 6
-    beside = (tracks.rounded[old] > 1) & (length(now.position[new] - expected[old]) < 4 * before.radius[old])
-    likely = np.flatnonzero((within | beside) & (off_centre < 1.5 + beside))
+    beside = (tracks.rounded[old] > 1) & (length(now.position[new] - expected[old]) < 3 * before.radius[old])
+    likely = np.flatnonzero((within | beside) & (off_centre < 1.5))
     misfit = off_centre + np.abs(np.log(area / before.area[old])) - 0.5 * (tracks.rounded[old] > 1)
     best = likely[best_of_each(new[likely], -misfit[likely])]
     return new[best], old[best]

@@ -67,6 +67,12 @@ def test_daughters_get_new_ids_and_name_their_mother(discs, track):
     assert steps.metric("divisions") == [0, 0, 0, 0, 1, 0, 0]
 
 
+def test_debris_that_lands_near_a_rounded_cell_is_no_daughter(discs, track):
+    rounded, debris = cell(150, r=13, contrast=0.9), cell(196, r=10, contrast=0.7)
+    steps = track(discs([*STILL, rounded, *extra]) for extra in ([], [], [debris], []))
+    assert steps.metric("divisions") == [0] * 4
+
+
 @pytest.mark.parametrize(("gap", "returns_as"), [(3, 6), (4, 7)])
 def test_a_missed_cell_keeps_its_track_for_a_while(discs, track, gap, returns_as):
     steps = track(discs(STILL + extra) for extra in [[(150, 150, 15)]] * 3 + [[]] * gap + [[(156, 150, 15)]])
