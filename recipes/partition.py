@@ -26,12 +26,7 @@ def partition(maps: Maps, mask: NDArray[np.bool_], field: NDArray[np.bool_], set
         return pieces
     pieces[mask] = owner = _drift_to_centres(maps, mask)
 
-    # Each pixel is a share of the cell whose size the network predicts there, weighted by its confidence.
-    pixel_share = np.exp(-2 * maps.log_size[mask]) / 100 / (1 + np.exp(-maps.logit[mask]))
-    share = np.bincount(owner, pixel_share)
-    core = np.zeros(len(share), np.float32)
-    np.maximum.at(core, owner, maps.membership[mask])
-    weight = share * (core / USUAL_CORE) ** 2
+    weight = wholeness(maps, mask, owner)
     # On average, half of a cut cell is out of sight.
     interior = cv2.erode(field.view(np.uint8), np.ones((3, 3), np.uint8), borderValue=(0,))
     weight[np.unique(pieces[interior == 0])] *= 2
@@ -42,6 +37,15 @@ def partition(maps: Maps, mask: NDArray[np.bool_], field: NDArray[np.bool_], set
     is_cell[0] = False
     numbers: Numbers = (np.cumsum(is_cell) * is_cell).astype(np.int32)
     return numbers[host].take(pieces)
+
+
+def wholeness(maps: Maps, mask: NDArray[np.bool_], owner: Numbers) -> NDArray[np.float64]:
+    """By number: about 1 for a whole cell, and less for a piece. `owner` has a number for each pixel of the mask."""
+    # Each pixel is a share of the cell whose size the network predicts there, weighted by its confidence.
+    share = np.bincount(owner, np.exp(-2 * maps.log_size[mask]) / 100 / (1 + np.exp(-maps.logit[mask])))
+    core = np.zeros(len(share), np.float32)
+    np.maximum.at(core, owner, maps.membership[mask])
+    return np.asarray(share * (core / USUAL_CORE) ** 2, np.float64)
 
 
 def _drift_to_centres(maps: Maps, mask: NDArray[np.bool_]) -> Numbers:

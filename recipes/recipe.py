@@ -51,6 +51,16 @@ class RecipeFile(Settings):
             raise ValueError(f"unknown assay {assay!r}; {suggest(assay.lower(), ASSAYS)}")
         return assay.lower()
 
+    def over(self, standard: "RecipeFile") -> Self:
+        """This recipe, with the standard one's settings where it gives none."""
+        tables = {
+            table: getattr(standard, table).model_copy(update=getattr(self, table).model_dump(exclude_unset=True))
+            for table in ("teaching", "segmentation", "partition")
+        }
+        given = set(map(plain_key, self.settings))
+        settings = {key: value for key, value in standard.settings.items() if key not in given} | self.settings
+        return self.model_copy(update={**tables, "settings": settings})
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -117,5 +127,7 @@ def load_recipe(name_or_file: str, base: Path) -> Recipe:
         hint = suggest(lowered, standard_names())
         raise UserError(f"unknown recipe {name_or_file!r} (a recipe file ends in .toml); {hint}")
     file = RecipeFile.read(path)
+    if file.assay in standard_names():
+        file = file.over(RecipeFile.read(STANDARD_FOLDER / f"{file.assay}.toml"))
     name = path.stem if file.name is None else file.name
     return Recipe._from_file(file, name, hash_of_model(file.teaching.model), str(path))

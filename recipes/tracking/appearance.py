@@ -6,7 +6,7 @@ import numpy as np
 from phasewatch.recipes.assay import Scene
 from phasewatch.recipes.cell_table import cell_table
 from phasewatch.recipes.observation import Observation
-from phasewatch.recipes.partition import USUAL_CORE
+from phasewatch.recipes.partition import wholeness
 from phasewatch.recipes.tracking.table import Array
 
 MAX_SPECKS = 64
@@ -33,13 +33,8 @@ def layers_of(observation: Observation, scene: Scene) -> dict[str, Array]:
 
 
 def _wholeness(observation: Observation, scene: Scene) -> Array:
-    """About 1 for a whole cell and less for a piece: its share of the area that the network predicts, and its core."""
-    inside, maps = observation.cells > 0, scene.maps
-    cell = observation.cells[inside] - 1
-    share = np.bincount(cell, np.exp(-2 * maps.log_size[inside]) / 100 / (1 + np.exp(-maps.logit[inside])))
-    core = np.zeros(len(share), np.float32)
-    np.maximum.at(core, cell, maps.membership[inside])
-    return np.asarray(np.minimum(share * (core / USUAL_CORE) ** 2, 99), np.float16)
+    inside = observation.cells > 0
+    return np.minimum(wholeness(scene.maps, inside, observation.cells[inside] - 1), 99).astype(np.float16)
 
 
 def _looks(observation: Observation, scene: Scene) -> Array:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from phasewatch.recipes.tracking.random_walk import fit_walks
+from phasewatch.recipes.tracking.random_walk import fit_pooled_walk, fit_walks
 from phasewatch.recipes.tracking.state import AVERAGED, State, Tracks
 from phasewatch.recipes.tracking.table import Array, length, ratio
 from phasewatch.recipes.tracking.tracker import Followed
@@ -101,7 +101,7 @@ def frame_metrics(state: State, followed: Followed, points: dict[str, Array], *,
         known = exact
     lags = state.lags
     fitted = (lags.pairs >= MIN_POOLED_PAIRS) & timed & (not followed.too_far_apart)
-    walk = fit_walks(lags.mean_lags, (lags.squares * fitted)[None], (lags.pairs * fitted)[None])
+    walk = fit_pooled_walk(lags.mean_lags, lags.squares * fitted, lags.pairs * fitted)
     return {
         "tracked_cells": len(speeds),
         "mean_speed_um_per_min": speeds[known].mean() if known.any() else np.nan,

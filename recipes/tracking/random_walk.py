@@ -14,6 +14,7 @@ CLEAR_OF_NOISE_LAGS = 3
 MIN_RISE = 2.5
 MAX_PERSISTENCE_LAGS = 1.5
 """Of the longest lag. Above it a cell hardly turns in the time seen, and only its speed shows."""
+CLEAR_OF_NOISE_RATIO = 10
 
 
 class Walk(NamedTuple):
@@ -33,6 +34,18 @@ def fit_walks(lags: Array, squares: Array, pairs: Array) -> Walk:
         for column, values in zip(walks, _fit(lags, squares[rows].astype(float), pairs[rows]), strict=True):
             column[rows] = values
     return walks
+
+
+def fit_pooled_walk(lags: Array, squares: Array, pairs: Array) -> Walk:
+    """The fit to one curve of very many pairs, as a `Walk` of one row.
+
+    A mask's centre errs with the cell's shape, which changes slowly, so the noise term is not quite constant. With
+    little chance error to hide that, lags where noise matters would shorten the persistence, and are left out.
+    """
+    walk = fit_walks(lags, squares[None], pairs[None])
+    clear = squares >= CLEAR_OF_NOISE_RATIO * 4 * walk.noise[0] ** 2 * pairs
+    refined = fit_walks(lags, (squares * clear)[None], (pairs * clear)[None])
+    return refined if np.isfinite(walk.persistence[0] + refined.persistence[0]) else walk
 
 
 def _shape(lags: Array, persistence: Array) -> Array:

@@ -9,14 +9,12 @@ from phasewatch.recipes.assays import ASSAYS
 from phasewatch.service.store.clauses import SITE, elapsed_h, join_run, time_of, when
 from phasewatch.service.store.database import Store
 
-CONTRACT_METRICS = ("x_um", "y_um")
+BASIC_METRICS = ("x_um", "y_um", "cut_by_border")
 MSD_LAGS_FRAMES = [1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512]
 
 
 def point_metrics() -> list[str]:
-    return list(
-        dict.fromkeys([*CONTRACT_METRICS, *(name for assay in ASSAYS.values() for name in assay.point_metrics)])
-    )
+    return list(dict.fromkeys([*BASIC_METRICS, *(name for assay in ASSAYS.values() for name in assay.point_metrics)]))
 
 
 def track_metrics() -> list[str]:
@@ -73,6 +71,9 @@ def track_views() -> dict[str, str]:
             FROM {current_points} CROSS JOIN json_each('{MSD_LAGS_FRAMES}') AS lag
             CROSS JOIN point AS later ON later.site_id = site.id AND later.recipe_id = recipe.id
                 AND later.frame = point.frame + lag.value AND later.track = point.track AND later.position <= run.last
+            WHERE point.cut_by_border IS NOT 1 AND later.cut_by_border IS NOT 1 AND NOT EXISTS (
+                SELECT 1 FROM result AS odd WHERE odd.status = 'doubtful' AND odd.current AND odd.site_id = site.id
+                AND odd.recipe_id = recipe.id AND odd.position > point.position AND odd.position <= later.position)
             {by_track}, lag.value""",
     }
 

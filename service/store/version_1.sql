@@ -167,6 +167,8 @@ CREATE TABLE result (
     UNIQUE (site_id, position, recipe, revision)
 );
 
+CREATE INDEX result_doubtful ON result (site_id, recipe_id, position) WHERE status = 'doubtful' AND current;
+
 -- A tracked cell in one frame. Each metric of the assays adds a column.
 CREATE TABLE point (
     site_id INTEGER NOT NULL,

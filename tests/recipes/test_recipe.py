@@ -102,3 +102,11 @@ def test_every_recipe_metric_setting_and_flag_is_documented(recipes):
     for recipe in recipes:
         names += [*recipe.assay.metrics, *dict(recipe.teaching), *dict(recipe.segmentation), *dict(recipe.partition)]
     assert [name for name in names if f"`{name}`" not in manual] == []
+
+
+@pytest.mark.parametrize("name", standard_names())
+def test_a_file_takes_what_it_leaves_out_from_the_standard_recipe(tmp_path, name):
+    (tmp_path / "mine.toml").write_text(f"format = 1\nassay = '{name}'\n[segmentation]\nmax_hole_um2 = 7")
+    mine, standard = load_recipe("mine.toml", tmp_path), load_recipe(name, tmp_path)
+    assert mine.segmentation == standard.segmentation.model_copy(update={"max_hole_um2": 7})
+    assert (mine.teaching, mine.partition, mine.assay) == (standard.teaching, standard.partition, standard.assay)

@@ -109,7 +109,8 @@ def test_the_views_and_masks_agree_with_each_other(analysed):
         assert (summary["points"], summary["parent"]) == (len(points), points[0]["parent"])
         assert (summary["start_time"], summary["end_elapsed_h"]) == (points[0]["time"], points[-1]["elapsed_h"])
 
-    longest = max(summaries, key=lambda summary: summary["points"])
+    uncut = [each for each in summaries if not any(point["cut_by_border"] for point in by_track[each["track"]])]
+    longest = max(uncut, key=lambda summary: summary["points"])
     path = np.array([(point["x_um"], point["y_um"]) for point in by_track[longest["track"]]])
     assert len(path) == 19
     assert longest["straight_distance_um"] == pytest.approx(np.hypot(*(path[-1] - path[0])), abs=0.05)
