@@ -44,6 +44,7 @@ def fit_pooled_walk(lags: Array, squares: Array, pairs: Array) -> Walk:
     """
     walk = fit_walks(lags, squares[None], pairs[None])
     clear = squares >= CLEAR_OF_NOISE_RATIO * 4 * walk.noise[0] ** 2 * pairs
+    clear |= lags >= walk.persistence[0] / CLEAR_OF_NOISE_LAGS  # these show the bend itself
     refined = fit_walks(lags, (squares * clear)[None], (pairs * clear)[None])
     return refined if np.isfinite(walk.persistence[0] + refined.persistence[0]) else walk
 
