@@ -117,7 +117,7 @@ def time_series(scratch: Path) -> None:
     took_s = timed_s("export", "--format", "ctc", "--store", path, "--out", scratch / "ctc")
     print(f"  {cells} cells; export: {took_s:.1f} s")
     with open_reader(path) as store:
-        for rows in ("tracks", "track_summaries", "track_msd WHERE track = 1"):
+        for rows in ("tracks", "track_summaries"):
             started_s = time.perf_counter()
             count = len(store.rows(f"SELECT * FROM {rows}"))
             print(f"  {rows}: {count} rows in {1000 * (time.perf_counter() - started_s):.0f} ms")
