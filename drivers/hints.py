@@ -3,6 +3,7 @@
 import logging
 import os
 import threading
+import warnings
 from pathlib import Path
 
 from watchdog import events
@@ -22,6 +23,7 @@ USEFUL_EVENTS = [
     events.DirMovedEvent,
 ]
 log = logging.getLogger(__name__)
+warnings.filterwarnings("ignore", "Callback with id", RuntimeWarning)  # watchdog, when a watched folder is moved
 
 
 class Hints(events.FileSystemEventHandler):

@@ -71,7 +71,10 @@ def _why_idle(store: Store, policy: Policy, rule: Rule) -> str | None:
 
 def _measures(store: Store, site: Row, rule: Rule) -> bool:
     recipes = (stored_recipe(store, recipe_id) for recipe_id in json.loads(site["plan"]))
-    return any(rule.metric in each.assay.metrics and matches([rule.recipe or "*"], each.name) for each in recipes)
+    return any(
+        rule.metric in each.assay.metrics and (rule.recipe or each.name).lower() == each.name.lower()
+        for each in recipes
+    )
 
 
 def _readdress(store: Store, policy: Policy) -> None:
@@ -83,5 +86,7 @@ def _readdress(store: Store, policy: Policy) -> None:
             log.warning(
                 "alert %s is not sent to %s, which is no longer configured", waiting["alert_id"], waiting["target"]
             )
-            for target in current:
-                store.id_of("outbox", alert_id=waiting["alert_id"], rule=waiting["rule"], target=target)
+            for target in current if store.get("alert", waiting["alert_id"])["state"] != "retracted" else ():
+                key = {"alert_id": waiting["alert_id"], "rule": waiting["rule"], "target": target}
+                if not any(store.find("outbox", **key, state=state) for state in ("waiting", "delivered")):
+                    store.insert("outbox", key)

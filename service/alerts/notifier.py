@@ -83,7 +83,11 @@ class Notifier:
         for rule, target in self._store.rows("SELECT DISTINCT rule, target FROM outbox WHERE state = 'waiting'"):
             lane = self._lanes[rule, target]
             if lane.delivery is None and lane.next_try_s <= time.monotonic():
-                url = next(each.targets[target] for each in self._pipeline.policy.rules if each.name == rule)
+                url = next(
+                    (each.targets.get(target) for each in self._pipeline.policy.rules if each.name == rule), None
+                )
+                if url is None:  # removed during its delivery; the next start or edit cancels it
+                    continue
                 lane.delivery = oldest_waiting(self._store, rule, target), Future()
                 threading.Thread(target=self._deliver, args=[url, *lane.delivery], name="notify", daemon=True).start()
 
@@ -107,15 +111,22 @@ class Notifier:
             if lane.delivery is None or not lane.delivery[1].done():
                 continue
             alert, delivered = lane.delivery[0], lane.delivery[1].result()
-            outcome = "attempts = attempts + 1" + ", state = 'delivered'" * delivered
-            self._pipeline.transact(
-                partial(self._store.run, f"UPDATE outbox SET {outcome} WHERE id = ?", [alert["outbox_id"]])
-            )
+            self._pipeline.transact(partial(_record_attempt, self._store, alert, delivered))
             lane.delivery, lane.failures = None, 0 if delivered else lane.failures + 1
             if lane.failures:
                 lane.next_try_s = time.monotonic() + min(1.5 ** min(lane.failures, 20), LONGEST_RETRY_GAP_S)
             if lane.failures == 1:
                 log.warning("alert %r: %s failed, and will be tried until it works", alert["name"], alert["target"])
+
+
+def _record_attempt(store: Store, alert: Row, delivered: bool) -> None:
+    """`alert` is as it was sent."""
+    entry = store.get("outbox", alert["outbox_id"])
+    store.update(
+        "outbox", entry["id"], attempts=entry["attempts"] + 1, state="delivered" if delivered else entry["state"]
+    )
+    if delivered and alert["state"] != store.get("alert", alert["id"])["state"] == "retracted":  # while on its way
+        store.insert("outbox", {column: entry[column] for column in ("alert_id", "rule", "target")})
 
 
 def oldest_waiting(store: Store, rule: str, target: str) -> Row:

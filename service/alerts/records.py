@@ -11,7 +11,9 @@ from phasewatch.service.store import events
 from phasewatch.service.store.database import LATEST, Row, Store
 
 
-def reconcile(store: Store, rule: Rule, watch_id: int, start: int, episodes: list[Episode]) -> None:
+def reconcile(
+    store: Store, rule: Rule, watch_id: int, start: int, episodes: list[Episode], *, rule_edited: bool
+) -> None:
     """Make the alerts that were open at `start`, or came later, say what `episodes` do."""
     alerts = store.rows(
         """SELECT * FROM alert WHERE watch_id = ? AND coalesce(resolved_at, ?) >= ?
@@ -22,7 +24,7 @@ def reconcile(store: Store, rule: Rule, watch_id: int, start: int, episodes: lis
         state = "firing" if episode.resolved_at is None else "resolved"
         values = {**vars(episode), "state": state, "metric": rule.metric, "threshold": rule.threshold}
         # A late frame may move a crossing. It is still the same crossing, and is not notified again.
-        if same := next((alert for alert in alerts if _is_same(alert, episode)), None):
+        if same := next((alert for alert in alerts if _is_same(alert, rule, episode)), None):
             alerts.remove(same)
             if same["state"] == "retracted":
                 _cancel_waiting(store, same)
@@ -33,7 +35,7 @@ def reconcile(store: Store, rule: Rule, watch_id: int, start: int, episodes: lis
             events.announce(store, "alert", "alert.id = ?", [alert_id])
     for alert in alerts:
         if alert["state"] != "retracted":
-            _retract(store, rule, alert)
+            _retract(store, rule, alert, tell=not rule_edited)
 
 
 def close(store: Store, watch: Row) -> None:
@@ -43,11 +45,10 @@ def close(store: Store, watch: Row) -> None:
         store.update("watch", watch["id"], changed_from=watch["judged_through"])  # should the rule come back
 
 
-def _retract(store: Store, rule: Rule, alert: Row) -> None:
+def _retract(store: Store, rule: Rule, alert: Row, *, tell: bool) -> None:
     """Whoever was told, and may be about to act on it, is told that it was wrong."""
     _cancel_waiting(store, alert)
-    rule_edited = (alert["metric"], alert["threshold"]) != (rule.metric, rule.threshold)
-    if alert["state"] == "firing" and not rule_edited:
+    if tell and alert["state"] == "firing":
         for target in rule.targets:
             key = {"alert_id": alert["id"], "rule": rule.name, "target": target}
             if store.find("outbox", **key, state="delivered"):
@@ -75,7 +76,9 @@ def notify(store: Store, rule: Rule, watch_id: int, queued: Callable[[int], Row 
             store.insert("outbox", {"alert_id": alert["id"], "rule": rule.name, "target": target})
 
 
-def _is_same(alert: Row, episode: Episode) -> bool:
+def _is_same(alert: Row, rule: Rule, episode: Episode) -> bool:
+    if alert["metric"] != rule.metric or (alert["value"] >= alert["threshold"]) != (rule.above is not None):
+        return False  # the rule was edited into another
     if alert["state"] == "retracted":
         return bool(alert["position"] == episode.position)
     stored_end, found_end = (LATEST if end is None else end for end in (alert["resolved_at"], episode.resolved_at))

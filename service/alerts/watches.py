@@ -50,6 +50,7 @@ class Watch:
     def __init__(self, store: Store, rule: Rule, instrument_id: int, vessel: Row | None, well: str) -> None:
         self._store, self._rule, self._vessel = store, rule, vessel
         self._clock = vessel["clock"] if vessel else Clock.CALENDAR
+        self._edited = False
         self._key = {
             "rule": rule.name,
             "instrument_id": instrument_id,
@@ -62,7 +63,8 @@ class Watch:
         """Returns the ID of the watch."""
         store, condition = self._store, self._rule.condition
         watch = store.find("watch", **self._key)
-        if watch is None or watch["condition"] != condition:
+        self._edited = watch is not None and watch["condition"] != condition
+        if watch is None or self._edited:
             watch_id = watch["id"] if watch else store.insert("watch", {**self._key, "condition": condition})
             store.update("watch", watch_id, condition=condition, changed_from=EARLIEST)
             watch = store.get("watch", watch_id)
@@ -101,7 +103,7 @@ class Watch:
             episodes.append(trigger.take(self._rule, next_round, self._clock))
         store.update("watch", watch["id"], judged_through=trigger.previous)
         found = [episode for episode in (*episodes, trigger.episode) if episode]
-        records.reconcile(store, self._rule, watch["id"], start, found)
+        records.reconcile(store, self._rule, watch["id"], start, found, rule_edited=self._edited)
         return left_from
 
     @staticmethod

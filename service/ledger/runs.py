@@ -24,16 +24,16 @@ def restarts(store: Store, vessel: Row, frame: Frame) -> bool:
     run, position = store.find("run", vessel_id=vessel["id"]), frame.identity.position
     if vessel["clock"] == Clock.CALENDAR or run is None or position >= run["last"]:
         return False
-    if position > run["first"] and has_files(store, vessel["id"]):
-        return False
-    claims = f"SELECT * FROM {FILES_OF_VESSEL} AND position = ?"
+    claims = """SELECT file.*, well, site.name AS site FROM site JOIN file ON site_id = site.id
+        WHERE vessel_id = ? AND position = ?"""
     if any(file["present"] for file in store.rows(claims, [vessel["id"], run["last"]])):
         return False
-    moved = (
-        frame.stamp == (file["size_bytes"], file["modified_ns"])
-        for file in store.rows(claims, [vessel["id"], position])
-    )
-    return not any(moved)
+    same_round = store.rows(claims, [vessel["id"], position])
+    if any(frame.stamp == (file["size_bytes"], file["modified_ns"]) for file in same_round):
+        return False  # it was only moved
+    sites = {(file["well"], file["site"]) for file in same_round}
+    fills_a_hole = sites and (frame.identity.well, frame.identity.site) not in sites
+    return position <= run["first"] or not (fills_a_hole or has_files(store, vessel["id"]))
 
 
 def has_files(store: Store, vessel_id: int) -> bool:

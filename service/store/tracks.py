@@ -73,7 +73,7 @@ def track_views() -> dict[str, str]:
                 AND later.frame = point.frame + lag.value AND later.track = point.track AND later.position <= run.last
             WHERE point.cut_by_border IS NOT 1 AND later.cut_by_border IS NOT 1 AND NOT EXISTS (
                 SELECT 1 FROM result AS odd WHERE odd.status = 'doubtful' AND odd.current AND odd.site_id = site.id
-                AND odd.recipe_id = recipe.id AND odd.position > point.position AND odd.position <= later.position)
+                AND odd.recipe_id = recipe.id AND odd.position >= point.position AND odd.position <= later.position)
             {by_track}, lag.value""",
     }
 

@@ -4,8 +4,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from phasewatch.drivers.protocol import Reading
-from phasewatch.service.alerts.notifier import message, oldest_waiting
+from phasewatch.service.alerts.notifier import Notifier, message, oldest_waiting
 from support.frames import write_cover
+from support.waiting import wait_for
 
 PASSAGE = "[[alert]]\nname = 'passage'\nmetric = 'confluency_pct'\nnotify = 'json://127.0.0.1:9'\nabove = 80\n"
 EPISODES = "SELECT elapsed_h, value, state FROM alerts ORDER BY well, elapsed_h"
@@ -167,6 +168,8 @@ def test_editing_the_targets_loses_and_repeats_no_notification(make_rig):
     rig.store.run("UPDATE outbox SET state = 'delivered' WHERE id = 2")
     rig.restart(settings=rule(2, 3, 4))
     assert rig.column("SELECT state FROM notifications") == ["cancelled", "delivered", "waiting", "waiting"]
+    rig.restart(settings=rule(1))
+    assert rig.column(WAITING) == [1]
 
 
 def test_the_alert_of_a_removed_rule_ends_until_the_rule_returns(rig):
@@ -198,6 +201,7 @@ def test_a_moved_plate_is_not_notified_again(rig):
     [
         (PASSAGE + "recipe = 'prolifration'", "a recipe named 'prolifration'"),
         (PASSAGE.replace("confluency_pct", "cell_count"), "a recipe that measures cell_count"),
+        (PASSAGE + "recipe = 'prolif*'", "a recipe named 'prolif*'"),
         (PASSAGE + "wells = 'A1..A6'", "no such wells"),
         (PASSAGE + "vessel = 'VID9'", "no vessel has such a name"),
         (PASSAGE.replace("confluency_pct", "co2_pct"), "no instrument gives co2_pct"),
@@ -209,3 +213,28 @@ def test_a_rule_that_cannot_fire_is_a_fault(make_rig, rule, cause):
     assert cause in rig.column("SELECT message FROM faults")[0]
     rig.restart(settings=PASSAGE)
     assert rig.query("SELECT * FROM faults") == []
+
+
+def test_an_edit_of_the_rule_sends_no_retraction(rig):
+    rig.feed([85, 86])
+    rig.store.run("UPDATE outbox SET state = 'delivered'")
+    rig.restart(settings=PASSAGE + "confirm = 5")
+    assert (rig.query(EPISODES), rig.column(WAITING)) == ([(0, 85, "retracted")], [0])
+
+
+def test_a_rule_that_is_turned_round_notifies_anew(rig):
+    rig.feed([85, 86])
+    rig.store.run("UPDATE outbox SET state = 'delivered'")
+    rig.restart(settings=PASSAGE.replace("above = 80", "below = 90"))
+    assert (rig.column("SELECT state FROM alerts ORDER BY 1"), rig.column(WAITING)) == (["firing", "retracted"], [1])
+
+
+def test_an_alert_that_is_retracted_on_its_way_is_followed_by_the_retraction(make_rig, webhook):
+    rig = make_rig(PASSAGE.replace("json://127.0.0.1:9", webhook.url))
+    rig.feed([85, 86])
+    notifier = Notifier(rig.pipeline)
+    notifier.dispatch()
+    rig.feed([40], start=1)
+    wait_for(lambda: notifier.dispatch() or len(webhook.received) == 2)
+    notifier.close()
+    assert [sent["title"] for sent in webhook.received] == ["passage: VID1 A01", "Retracted: passage: VID1 A01"]

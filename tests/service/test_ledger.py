@@ -270,11 +270,13 @@ def test_a_change_of_settings_starts_no_new_run(rig):
     assert rig.column("SELECT DISTINCT run FROM results") == [1]
 
 
-def test_a_cleared_folder_starts_a_new_run_at_any_earlier_time(rig):
-    rig.feed([10, 20, 30])
+@pytest.mark.parametrize(("hour", "well", "run"), [(1, "A1", 2), (2, "A1", 2), (0, "B1", 2), (2, "B1", 1)])
+def test_a_cleared_folder_starts_a_new_run_unless_a_frame_only_comes_late(rig, hour, well, run):
+    for earlier in (0, 2, 4):
+        rig.feed([10], start=earlier)
     rig.clear()
-    rig.feed([5], start=1, well="B1")
-    assert rig.query("SELECT run, count(*) FROM results GROUP BY 1") == [(1, 3), (2, 1)]
+    rig.feed([5], start=hour, well=well)
+    assert rig.column("SELECT run FROM results WHERE confluency_pct = 5") == [run]
 
 
 def test_a_wild_file_date_or_finding_stops_nothing_else(rig):
