@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
+from scipy.special import gammaincc
 
 from phasewatch.recipes.tracking.assignment import assign
 from phasewatch.recipes.tracking.cells import FOOTPRINT_POINTS, Bodies, Cells
@@ -22,9 +23,16 @@ SPENT_COST = 3.0
 COVERED_COST = 2.5
 AREA_SD, LOOK_SD = 0.2, 0.25
 
-MAX_BEATEN_BY_CHANCE = 0.35
+MAX_BEATEN_BY_CHANCE = 0.32
 """How often a place picked blindly may have a cell nearer than a track's expected place has. 0.5 is pure chance."""
-MIN_CELLS_TO_JUDGE = 4
+MIN_CELLS_TO_JUDGE, MIN_CELLS_TO_JUDGE_LEAPS = 4, 3
+DECOYS, DECOY_REACH = 800, 1.5
+"""They fill a disc around each place, this many times as wide as its third nearest cell is far."""
+SURE_STEP_RADII, LEAP_RADII = 0.5, 2.0
+MAX_LUCK, MAX_LUCK_IN_DOUBT = 0.05, 0.002
+"""How often cells placed at random may do as well as a step that is accepted."""
+DOUBT_FADE, MAX_DOUBT = 0.6, 0.5
+"""A failed step adds 1, so one makes the next two suspect, and a run of them the next four."""
 
 
 class Overlaps(NamedTuple):
@@ -117,17 +125,41 @@ def _below(cost: Array, limit: float) -> Array:
     return np.where(cost > knee, knee + 2.9 * np.tanh((cost - knee) / 6), cost)
 
 
-def too_far_apart(tracks: Tracks, before: Bodies, expected: Array, links: Links, tree: KDTree) -> bool:
-    """Whether most cells are lost, or are hardly nearer to where they were expected than chance would put them."""
+def too_far_apart(
+    tracks: Tracks, before: Bodies, expected: Array, links: Links, cells: Cells, tree: KDTree, doubt: float
+) -> tuple[bool, float]:
+    """Whether this step's links cannot be trusted, and the `doubt` that is left for the next step.
+
+    A step fails if most cells are lost, or are hardly nearer to where they were expected than chance would put them.
+    Few cells often pass that by luck. So a step that is long, or follows failed ones, must beat chance clearly.
+    """
     judged = np.flatnonzero((tracks.missed == 0) & ~before.at_border & (links.in_view > 0.9))
-    if min(len(judged), tree.n) < MIN_CELLS_TO_JUDGE:
-        return False
-    if np.mean(links.cell_of[judged] == NONE) > 0.5 and np.mean(links.track_of == NONE) > 0.5:
-        return True
-    places = expected[judged[:: max(len(judged) // 200, 1)]]
-    distances = tree.query(places, k=3)[0]
-    angles = np.arange(4 * len(places)).reshape(4, -1) * 2.4
-    decoys = places + distances[:, 2:] * np.stack([np.cos(angles), np.sin(angles)], axis=-1)
-    by_chance = np.sort(tree.query(decoys)[0], axis=None)
-    beaten = np.searchsorted(by_chance, distances[:, 0]).mean() / len(by_chance)
-    return bool(beaten > MAX_BEATEN_BY_CHANCE)
+    count, suspect, faded = min(len(judged), tree.n), doubt > MAX_DOUBT, DOUBT_FADE * doubt
+    if not count:
+        return False, faded
+    sample = judged[:: max(len(judged) // 200, 1)]
+    distances = tree.query(expected[sample], k=3)[0]
+    step_radii = float(np.median(distances[:, 0] / before.radius[sample]))
+    leaps = step_radii > LEAP_RADII and np.isin(sample, links.overlaps.track).mean() <= 0.5
+    if count < MIN_CELLS_TO_JUDGE_LEAPS:
+        return bool(suspect and leaps), faded
+
+    beaten = _beaten_by_chance(expected[sample], distances, cells, tree)
+    # Fisher's way to combine probabilities.
+    luck = gammaincc(len(beaten), -np.log(beaten).sum())
+    lost = np.mean(links.cell_of[judged] == NONE) > 0.5 and np.mean(links.track_of == NONE) > 0.5
+    fails = count >= MIN_CELLS_TO_JUDGE and (lost or beaten.mean() > MAX_BEATEN_BY_CHANCE)
+    if fails or (leaps and luck > MAX_LUCK):
+        return True, faded + 1
+    # Doubt does not feed itself, or one bad step could taint all that follow.
+    return bool(suspect and luck > MAX_LUCK_IN_DOUBT and step_radii > SURE_STEP_RADII), faded
+
+
+def _beaten_by_chance(places: Array, distances: Array, cells: Cells, tree: KDTree) -> Array:
+    """For each place, how often one picked blindly nearby has a cell as near. `distances` are to its nearest three."""
+    turns = np.arange(max(DECOYS // len(places), 4) * len(places)).reshape(len(places), -1)
+    radii = DECOY_REACH * distances[:, 2:] * np.sqrt((np.arange(turns.shape[1]) + 0.5) / turns.shape[1])
+    decoys = places[:, None] + radii[..., None] * np.stack([np.cos(2.4 * turns), np.sin(2.4 * turns)], axis=-1)
+    # No cell is seen outside the image, so a decoy there would be too easy to beat.
+    by_chance = np.sort(tree.query(decoys[cells.rows_at(decoys)[1]])[0])
+    return np.asarray((np.searchsorted(by_chance, distances[:, 0]) + 0.5) / (len(by_chance) + 1))

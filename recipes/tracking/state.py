@@ -102,6 +102,8 @@ class State:
     """How many the last tracked frame had, or 0 if it was doubtful."""
     bridged: int = 0
     """Doubtful frames running that were left out."""
+    doubt: float = 0.0
+    """A fading count of the steps whose frames were too far apart."""
 
     @classmethod
     def new(cls, window: int) -> Self:
@@ -130,6 +132,7 @@ class State:
 
         rest: dict[str, Any] = {name: arrays[name] for name in ("drift", "specks", "momentum", "unit")}
         rest |= {name: int(arrays[name]) for name in ("last_track", "frames", "sound_masks", "bridged")}
+        rest["doubt"] = float(arrays.get("doubt", 0))
         return cls(
             Tracks(**part("tracks", Tracks)),
             Bodies(**part("bodies", Bodies)),

@@ -88,7 +88,7 @@ def _match(state: State, cells: Cells, specks: Array, time: float, settings: Tra
         expected = expected + drift.first_guess(offers, jump, expected[latest], tree)
 
     links = link(tracks, before, expected, reach, cells, tree, settings.min_wholeness)
-    lost = too_far_apart(tracks, before, expected, links, tree)
+    lost, state.doubt = too_far_apart(tracks, before, expected, links, cells, tree, state.doubt)
     if lost:
         verdict = unaided(tracks, cells, links.track_of, settings)
     else:

@@ -1,0 +1,49 @@
+"""Frames that cannot be trusted must give no figures, and must not spoil those of later frames."""
+
+import numpy as np
+import pytest
+
+from phasewatch.recipes.packing import pack, unpack
+
+FAR = "frames_too_far_apart"
+
+
+def scattered(rng, count, radius=13):
+    cells = []
+    while len(cells) < count:
+        place = rng.uniform(25, 275, 2)
+        if all(np.hypot(*(place - other[:2])) > 3 * radius for other in cells):
+            cells.append((*place, radius))
+    return np.array(cells)
+
+
+@pytest.mark.parametrize("count", [3, 4, 6, 8, 12])
+def test_few_cells_placed_at_random_give_no_speed(discs, track, count):
+    rng = np.random.default_rng(count)
+    steps = track(discs(scattered(rng, count)) for _ in range(21))
+    assert [step.flags for step in steps[1:]] == [(FAR,)] * 20
+    assert set(steps.metric("mean_speed_um_per_min")) == {None}
+
+
+@pytest.mark.parametrize("bad_steps", [1, 5])
+@pytest.mark.parametrize("count", [4, 12])
+def test_good_steps_after_bad_ones_are_measured(discs, track, count, bad_steps):
+    rng = np.random.default_rng(0)
+    frames = [scattered(rng, count) for _ in range(bad_steps + 1)]
+    move = 5 * np.stack([np.cos(np.arange(count) * 2.4), np.sin(np.arange(count) * 2.4), np.zeros(count)], axis=1)
+    steps = track(map(discs, [*frames, frames[-1] + move, frames[-1], frames[-1] + move]))
+    assert [FAR in step.flags for step in steps[1:]] == [True] * bad_steps + [False] * 3
+    assert steps.metric("mean_speed_um_per_min")[-3:] == pytest.approx([0.5] * 3, abs=0.03)
+
+
+def test_sparse_cells_may_outrun_their_masks(discs, track):
+    start = np.array([(40, 40, 6), (260, 40, 6), (260, 260, 6), (40, 260, 6)])
+    move = np.array([(15, 0, 0), (0, 15, 0), (-15, 0, 0), (0, -15, 0)])
+    steps = track(discs(start + frame % 2 * move) for frame in range(6))
+    assert steps.metric("mean_speed_um_per_min")[1:] == pytest.approx([1.5] * 5, abs=0.03)
+
+
+def test_a_state_without_doubt_is_read(discs, track):
+    frame = discs([(150, 150, 12)])
+    arrays = {name: array for name, array in unpack(track([frame])[0].state).items() if name != "doubt"}
+    assert track([frame], times_s=[600], state=pack(arrays))[0].metrics["mean_speed_um_per_min"] == 0
