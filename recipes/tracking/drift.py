@@ -5,6 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 from scipy.spatial import KDTree
+from scipy.special import gammainc
 
 from phasewatch.recipes.tracking.cells import Bodies
 from phasewatch.recipes.tracking.table import Array, length
@@ -14,6 +15,8 @@ MAX_VOTE_BINS = 64
 """Each way from no shift."""
 MIN_VOTERS = 3
 MIN_SPECKS, MIN_SPECK_SHARE = 4, 0.1
+MAX_SPECK_CHANCE = 1e-5
+"""How often unrelated specks may agree as well. A false shift stays in every later position."""
 SPECK_TOLERANCE_PX = 0.4
 """On the grid."""
 RIGID_SCATTERS = 3
@@ -38,9 +41,23 @@ def shifts_of_specks(before: Array, now: Array, reach: float, grid_px: float) ->
         if agreeing.max() < needed:
             break
         apart = length(moves - moves[agreeing.argmax()])
-        shifts.append(np.median(moves[apart <= 1.5 * tolerance], axis=0))
-        moves = moves[apart > 2 * tolerance]
+        shift, moves = np.median(moves[apart <= 1.5 * tolerance], axis=0), moves[apart > 2 * tolerance]
+        if _chance_of(shift, agreeing.max(), moves, tolerance, reach) > MAX_SPECK_CHANCE:
+            break
+        shifts.append(shift)
     return shifts
+
+
+def _chance_of(shift: Array, agreeing: int, others: Array, tolerance: float, reach: float) -> float:
+    """How often so many moves would agree on a shift no longer than this, if they lay as densely as the `others` do."""
+    if not len(others):
+        return 0.0
+    # Specks gather in parts of the image, and so do their moves. The median leaves out a second true shift.
+    around = max(reach / 5, 4 * tolerance)
+    sample = others[:: max(len(others) // MAX_VOTERS, 1)]
+    neighbours = np.median(KDTree(others).query_ball_point(sample, around, return_length=True))
+    tries = 1 + np.count_nonzero(length(others) <= length(shift))
+    return float(tries * gammainc(agreeing - 1, neighbours * (tolerance / around) ** 2))
 
 
 def jump_of_cells(before: Bodies, expected: Array, now: Bodies, tree: KDTree, reach: float) -> Array:

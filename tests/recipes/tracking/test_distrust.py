@@ -47,3 +47,15 @@ def test_a_state_without_doubt_is_read(discs, track):
     frame = discs([(150, 150, 12)])
     arrays = {name: array for name, array in unpack(track([frame])[0].state).items() if name != "doubt"}
     assert track([frame], times_s=[600], state=pack(arrays))[0].metrics["mean_speed_um_per_min"] == 0
+
+
+@pytest.mark.parametrize("count", [1, 12])
+@pytest.mark.parametrize("shift", [(0, 0), (20, -10)])
+def test_specks_that_agree_by_chance_are_no_drift(discs, track, count, shift):
+    rng = np.random.default_rng(0)
+    before, now = rng.uniform(0, 300, (2, 36, 2))
+    now[:20], now[20:24] = before[:20] + shift, before[20:24] + np.array((-90, -52))
+    first, second = scattered(rng, count), scattered(rng, count)
+    last = track(discs(*frame, grid_side=120) for frame in [(first, before), (second, now), (second, now)])[-1]
+    assert last.flags == ()
+    assert (last.metrics["drift_x_um"], last.metrics["drift_y_um"]) == pytest.approx(shift, abs=0.1)
