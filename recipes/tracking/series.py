@@ -16,7 +16,7 @@ from phasewatch.recipes.tracking.table import Array
 from phasewatch.recipes.tracking.tracker import follow
 
 MAX_BRIDGED_FRAMES = 5
-"""After that, doubtful frames are how the series looks, and are tracked."""
+"""After that, doubtful or empty frames are how the series looks, and are tracked."""
 USUAL_COUNT_CHANGE = 0.2
 MIN_INTERVAL_MIN = 1e-5
 
@@ -32,10 +32,9 @@ def advance(
     state = State.from_bytes(stored) if stored else State.new(settings.moving_average_frames)
     state.frames += 1
     if _is_bridged(state, observation):
-        state.bridged += bool(observation.measurable.any())
-        points = {name: np.zeros(0, np.int32) for name in ("track", "parent")} | dict.fromkeys(columns, np.zeros(0))
-        nothing = np.zeros_like(observation.cells)
-        return Step(dict.fromkeys(metrics), nothing, (own.FRAME_BRIDGED,), state.to_bytes(), points)
+        return _bridge(state, observation, metrics, columns)
+    # Cells at the border may have left, but the others do not all vanish at once.
+    expects_cells = state.bridged < MAX_BRIDGED_FRAMES and np.any((state.tracks.missed == 0) & ~state.bodies.at_border)
     state.bridged = 0
 
     unit = np.array((0, 0) if observation.um_per_px else observation.image_shape, np.int64)
@@ -49,6 +48,8 @@ def advance(
     time = float(state.frames) if time_s is None else time_s / 60
     time = max(time, state.tracks.seen_at.max(initial=-np.inf) + MIN_INTERVAL_MIN)
     followed = follow(state, Cells.of(observation), time, settings, calibrated=timed and bool(observation.um_per_px))
+    if stored and expects_cells and not len(followed.cells):
+        return _bridge(replace(State.from_bytes(stored), frames=state.frames), observation, metrics, columns)
     points = record(state, followed, time, timed=timed)
     track_of_number: Array = np.insert(points["track"], 0, 0)
     raised = {
@@ -63,6 +64,13 @@ def advance(
         state.to_bytes(),
         points,
     )
+
+
+def _bridge(state: State, observation: Observation, metrics: Sequence[str], columns: Sequence[str]) -> Step:
+    state.bridged += bool(observation.measurable.any())
+    points = {name: np.zeros(0, np.int32) for name in ("track", "parent")} | dict.fromkeys(columns, np.zeros(0))
+    nothing = np.zeros_like(observation.cells)
+    return Step(dict.fromkeys(metrics), nothing, (own.FRAME_BRIDGED,), state.to_bytes(), points)
 
 
 def _is_bridged(state: State, observation: Observation) -> bool:

@@ -59,3 +59,19 @@ def test_specks_that_agree_by_chance_are_no_drift(discs, track, count, shift):
     last = track(discs(*frame, grid_side=120) for frame in [(first, before), (second, now), (second, now)])[-1]
     assert last.flags == ()
     assert (last.metrics["drift_x_um"], last.metrics["drift_y_um"]) == pytest.approx(shift, abs=0.1)
+
+
+@pytest.mark.parametrize("seen", [[], [{"x": 20, "y": 20, "r": 4, "wholeness": 0.1}]], ids=["nothing", "debris"])
+def test_frames_that_suddenly_show_no_cells_are_bridged(discs, track, seen):
+    frames = [[], [(150, 150, 12)], *[seen] * 5, [(156, 150, 12)]]
+    steps = track(map(discs, frames))
+    assert [step.flags for step in steps] == [(), (), *[("frame_bridged",)] * 5, ()]
+    assert steps.metric("tracked_cells") == [0, 1, *[None] * 5, 1]
+    assert steps[-1].metrics["mean_speed_um_per_min"] == pytest.approx(0.1, abs=0.005)
+
+
+def test_an_emptied_field_is_believed(discs, track):
+    washed = track(map(discs, [[(150, 150, 12)], *[[]] * 12]))
+    assert washed.metric("tracked_cells") == [1, *[None] * 5, *[0] * 7]
+    left = track(map(discs, [[(280, 150, 12)], [(295, 150, 12)], []]))
+    assert left.metric("tracked_cells") == [1, 1, 0]
