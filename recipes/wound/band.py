@@ -42,6 +42,15 @@ class Band(NamedTuple):
         y, x = (np.arange(side, dtype=np.float32) - (side - 1) / 2 for side in shape)
         return np.add.outer(y * math.sin(self.normal_rad), x * math.cos(self.normal_rad) - self.offset_px)
 
+    def line(self, length_px: float, points: int) -> NDArray[np.uint8]:
+        """A kernel of evenly spread points along the band."""
+        steps_px = np.linspace(-length_px / 2, length_px / 2, points)
+        x, y = np.outer(self.normal_xy[::-1] * [-1, 1], steps_px).round().astype(int)
+        half_x, half_y = abs(x[0]), abs(y[0])
+        line = np.zeros((2 * half_y + 1, 2 * half_x + 1), np.uint8)
+        line[half_y + y, half_x + x] = line[half_y - y, half_x - x] = 1
+        return line
+
     def to_frame(self, shape: tuple[int, ...], lines: int, start_px: float, outwards: int = 1) -> NDArray[np.float64]:
         """The affine map from (pixels across the band, line) to the frame, for lines spread over the band's length."""
         along_xy = self.normal_xy[::-1] * [-1, 1] * math.hypot(*shape) / lines

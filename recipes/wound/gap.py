@@ -18,6 +18,11 @@ MAX_SPACE_WIDTHS = 0.25
 SCATTER_WINDOW_SPACINGS = 3
 SCATTER_CROSSINGS = 3.5
 """Of cell outlines by a line across the scratch, within the window. Two fronts, however ragged, give about 2."""
+LANE_NARROWINGS = (2, 4, 8)
+LANE_RADII = 2.5
+"""A lane that is n times narrower than the disc must be n times this many of the disc's radii long."""
+MAX_LANE_SHARE = 0.8
+"""Of the scratch's length in view."""
 
 
 class Gap(NamedTuple):
@@ -39,8 +44,9 @@ def find_gap(
 ) -> Gap:
     """What a disc can reach that is too large for the culture's own spaces, in the scratch or not.
 
-    Between two full sheets the disc is a point, so a wound is followed down to a slit. The keywords describe the
-    first wound.
+    Between two full sheets the disc is a point, so a wound is followed down to a slit. Between sparse ones, a gap
+    that is too narrow for the disc still counts if it is a long lane in the scratch. The keywords describe the first
+    wound.
     """
     width_px = band.width_px
     cells = _without_loose_cells(cells, scratch, width_px, flank_cover, settings.max_loose_um2 / um_per_px**2)
@@ -60,6 +66,12 @@ def find_gap(
         mask = reached(field, scatter_px) | reached(field & ~scattered, space_px)
     else:
         mask = reached(field, space_px)
+    disc_px, in_view = max(space_px, scatter_px), scratch & field
+    longest_px = MAX_LANE_SHARE * np.count_nonzero(in_view) / width_px
+    for narrowing in LANE_NARROWINGS:
+        if (radius_px := disc_px / narrowing) >= 1:
+            length_px = min(LANE_RADII * narrowing * disc_px, longest_px)
+            mask |= reached(_runs(in_view & (clearance_px > radius_px), band, length_px, radius_px), radius_px)
     return Gap(mask & field & ~cells, space_px)
 
 
@@ -70,6 +82,13 @@ def without_specks(gap: Mask, min_area_px: float, anchor: Mask | None = None, fr
     if anchor is not None:
         keep &= (area_px >= free_area_px) | (np.bincount(region[anchor[gap]], minlength=len(area_px)) > 0)
     return where_in(gap, keep[region])
+
+
+def _runs(mask: Mask, band: Band, length_px: float, step_px: float) -> Mask:
+    """Where the mask goes on along the band for `length_px`, tested at every `step_px`."""
+    line = band.line(length_px, int(length_px / step_px) + 2)
+    runs = cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, line, borderType=cv2.BORDER_CONSTANT, borderValue=(0,))
+    return (runs > 0) & mask
 
 
 def _without_loose_cells(cells: Mask, scratch: Mask, width_px: float, flank_cover: float, max_area_px: float) -> Mask:
