@@ -57,8 +57,10 @@ def _vertex(before: float, peak: float, after: float) -> float:
     return float(np.clip((after - before) / max(2 * (2 * peak - before - after), 1e-9), -0.5, 0.5))
 
 
-def centring_shift(baseline: Baseline, zones: NDArray[np.uint8], cells: Mask, field: Mask, reach_px: float) -> Shift:
-    """The least move across the scratch that puts the first wound back over the gap.
+def centring_shift(
+    baseline: Baseline, zones: NDArray[np.uint8], cells: Mask, field: Mask, reach_px: float
+) -> tuple[Shift, bool]:
+    """The least move across the scratch that puts the first wound back over the gap, and whether it gets there.
 
     It needs no landmarks, which cells lose within hours, and it keeps small errors from adding up.
     """
@@ -75,4 +77,5 @@ def centring_shift(baseline: Baseline, zones: NDArray[np.uint8], cells: Mask, fi
     left = cv2.matchTemplate(in_view, (wound * cover)[middle], cv2.TM_CCORR)[0]
     moves_px = np.arange(-reach, reach + 1)
     cost = (gained - left) / max(wound.sum(), 1) + MOVE_COST * baseline.flank_cover * np.abs(moves_px) / band.width_px
-    return np.asarray(moves_px[cost.argmin()] * band.normal_xy, np.float64)
+    move_px = int(moves_px[cost.argmin()])
+    return np.asarray(move_px * band.normal_xy, np.float64), abs(move_px) < max(reach, 1)

@@ -25,6 +25,10 @@ MIN_FLANK_SHARE = 0.01
 MAX_RESIZE = 0.1
 """With no pixel size, a frame whose sides differ by no more than this is taken for another crop."""
 MAX_FIELD_RATIO = 2.0
+CENTRING_PASSES = 2
+"""A move that ends at the end of its range has not arrived, and the search goes on from there."""
+DISPLACED_SHARE = 0.15
+"""Of the last open area. If this much has closed, and as much has opened in a scratch elsewhere, the vessel moved."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,8 @@ def follow(
     field = resized(view.field, shape)
     cells = resized(view.cells, shape) & field
     drift_xy = _drift(state, baseline, view, cells, field, settings.max_drift_pct / 100 * max(baseline.shape))
+    if drift_xy is None:
+        return flags.WOUND_DISPLACED
     zones = baseline.zones_at(shape, drift_xy)
     extent, scratch, seen = (zone.within(zones) & field for zone in (Zone.WOUND, Zone.SCRATCH, Zone.SEEN))
     common = extent & seen
@@ -76,6 +82,9 @@ def follow(
     min_gap_px = settings.min_gap_um2 / baseline.nominal_um_per_px**2
     wound = without_specks(gap & extent, min_gap_px, recent, NEW_GAP_SHARE * baseline.area_px)
     open_share = share(wound, common)
+    elsewhere = np.count_nonzero(gap & ~scratch & _own_scratch(view, shape, settings)) / common_px
+    if min(state.last_open - open_share, elsewhere) > max(DISPLACED_SHARE * state.last_open, NEW_GAP_SHARE):
+        return flags.WOUND_DISPLACED
 
     spill_px = np.count_nonzero(gap & seen & ~extent & Zone.RIM.within(zones))
     growth = open_share + spill_px / common_px - 1 - baseline.spill_px / baseline.area_px
@@ -84,6 +93,7 @@ def follow(
         found = flags.WOUND_WIDENED, flags.WOUND_CLIPPED
     elif open_share - state.least_open > settings.widening_pct / 100:
         found = (flags.WOUND_WIDENED,)
+    wound_cover, outer_cover = share(cells, common), share(cells, field & ~extent)
     after = replace(
         state,
         drift_xy=drift_xy,
@@ -97,7 +107,7 @@ def follow(
         else covers,
     )
     wound = resized(wound, view.cells.shape) & view.field
-    return Reading(wound, open_share, share(cells, common), share(cells, field & ~extent), found, after)
+    return Reading(wound, open_share, wound_cover, outer_cover, found, after)
 
 
 def _shape_at_baseline_scale(baseline: Baseline, observation: Observation) -> tuple[int, int] | None:
@@ -112,14 +122,27 @@ def _shape_at_baseline_scale(baseline: Baseline, observation: Observation) -> tu
     return (height, width) if comparable else None
 
 
-def _drift(state: State, baseline: Baseline, view: View, cells: Mask, field: Mask, reach_px: float) -> Shift:
+def _drift(state: State, baseline: Baseline, view: View, cells: Mask, field: Mask, reach_px: float) -> Shift | None:
+    """None if the wound has moved too far to follow."""
     drift_xy = state.drift_xy
     if not state.landmarks.size:  # the baseline's own frame
         return drift_xy
     step_xy = landmark_shift(state.landmarks, view.landmarks, baseline.zones_at(cells.shape, drift_xy), reach_px)
     if step_xy is not None:
         drift_xy = drift_xy + step_xy
-    return drift_xy + centring_shift(baseline, baseline.zones_at(cells.shape, drift_xy), cells, field, reach_px)
+    for _ in range(CENTRING_PASSES):
+        step_xy, arrived = centring_shift(baseline, baseline.zones_at(cells.shape, drift_xy), cells, field, reach_px)
+        drift_xy = drift_xy + step_xy
+        if arrived:
+            return drift_xy
+    return None
+
+
+def _own_scratch(view: View, shape: tuple[int, ...], settings: WoundSettings) -> Mask:
+    """The band that this frame would show if it were the first."""
+    if view.band is None or view.band.evidence < settings.min_evidence:
+        return np.zeros(shape, bool)
+    return resized(np.abs(view.band.across_px(view.cells.shape)) < view.band.width_px / 2, shape)
 
 
 def _flank_covers(zones: NDArray[np.uint8], cells: Mask, field: Mask, last: NDArray[np.float64]) -> NDArray[np.float64]:
