@@ -9,7 +9,7 @@ from phasewatch.recipes.flags import DOUBTFUL
 from phasewatch.recipes.observation import Observation
 from phasewatch.recipes.wound import flags
 from phasewatch.recipes.wound.baseline import Baseline
-from phasewatch.recipes.wound.follow import Reading, follow
+from phasewatch.recipes.wound.follow import MIN_COVER_CONTRAST, Reading, follow
 from phasewatch.recipes.wound.settings import WoundSettings
 from phasewatch.recipes.wound.state import State
 from phasewatch.recipes.wound.view import View, refined
@@ -18,7 +18,6 @@ FADED_GRAIN = 0.35
 """Of the last trusted frame's, both in grey levels and against the brightness: a change of exposure moves only one."""
 MAX_FADED_FRAMES = 3
 """A change that lasts longer is how the series looks now."""
-MIN_COVER_CONTRAST = 0.01
 
 
 class Wound(WoundSettings):

@@ -21,6 +21,14 @@ MAX_COVER_RATIO = 0.4
 MIN_PATCH_PX = 4.0
 FULL_COVER, MAX_PATCH_SHARE = 0.75, 1 / 12
 """Of the frame's side. A hole in a full monolayer, or a bay of the wound itself, does not make the monolayer patchy."""
+CORE_SHARE, CLEAN_COVER_RATIO = 0.9, 0.02
+"""A band is clean if this share of its width has less than this share of its sparser flank's cover."""
+MIN_SPAN = 0.9
+"""Of the frame's shorter side. Cutting off a corner is no feat."""
+MIN_CLEAN_FLANK_COVER = 0.25
+"""A sparser culture has clean lanes of its own, as its cells keep together."""
+MIN_CLEAN_FLANK_SHARE = 0.25
+"""Of the field. In a smaller flank, one group of cells passes for a monolayer."""
 
 
 class Band(NamedTuple):
@@ -103,7 +111,25 @@ def _evidence(band: Band, cells: Mask, field: Mask) -> float:
     patch_px = _patch_px(cells, field & ~inside)
     if sparser >= FULL_COVER:
         patch_px = min(patch_px, MAX_PATCH_SHARE * math.sqrt(cells.size))
-    return divergence * np.count_nonzero(inside) / patch_px**2
+    evidence = float(divergence * np.count_nonzero(inside) / patch_px**2)
+    core, core_px = field & (np.abs(across) < CORE_SHARE * half), CORE_SHARE * band.width_px
+    length_px = int(np.count_nonzero(core)) / core_px
+    clean = sparser >= MIN_CLEAN_FLANK_COVER and share(cells, core) < CLEAN_COVER_RATIO * sparser
+    flanked = min(share(flank, field) for flank in flanks) >= MIN_CLEAN_FLANK_SHARE
+    if clean and flanked and length_px >= MIN_SPAN * min(cells.shape):
+        evidence = max(evidence, _missing_patches(length_px, core_px, q, patch_px))
+    return evidence
+
+
+def _missing_patches(length_px: float, width_px: float, cover: float, patch_px: float) -> float:
+    """How many discs, strewn to give this cover and length of outline, would touch a strip (a Boolean model).
+
+    It is also minus the log of the chance that none does. A clean strip must be missed by the patches that are
+    centred beside it too, which counting its area alone overlooks.
+    """
+    depth = -math.log(1 - cover)
+    radius_px = depth * patch_px / (math.pi * cover)
+    return depth * length_px * (width_px + 2 * radius_px) / (math.pi * radius_px**2)
 
 
 def _patch_px(cells: Mask, where: Mask) -> float:

@@ -36,7 +36,10 @@ def trace_corridor(band: Band, cells: Mask, field: Mask) -> Mask:
     for outwards in (-1, 1):
         to_frame = band.to_frame(cells.shape, ROWS, 0, outwards)
         gain = read_lines(smooth, to_frame, ROWS, reach_px).cumsum(axis=1)
-        edge_px = _best_path(gain, turn_cost * band.width_px / row_px)
+        step_cost = turn_cost * band.width_px / row_px
+        # Both ends are tied to the band, or a bay at the frame's edge would pay for only one of its two turns.
+        gain[[0, -1]] -= step_cost * np.abs(np.arange(reach_px) - band.width_px / 2)
+        edge_px = _best_path(gain, step_cost)
         edges.append(np.column_stack([edge_px, np.arange(ROWS), np.ones(ROWS)]) @ to_frame.T)
     outline = np.concatenate([edges[0], edges[1][::-1]]).round().astype(np.int32)
     return cv2.fillPoly(np.zeros(cells.shape, np.uint8), [outline], (1,)) > 0

@@ -5,6 +5,7 @@ WOUND_WIDENED = "wound_widened"
 
 NO_WOUND_FOUND = "no_wound_found"
 MONOLAYER_LOST = "monolayer_lost"
+MONOLAYER_SPARSE = "monolayer_sparse"
 WOUND_CLIPPED = "wound_clipped"
 WOUND_OUT_OF_VIEW = "wound_out_of_view"
 WOUND_DISPLACED = "wound_displaced"
@@ -15,6 +16,7 @@ DOUBTFUL = frozenset(
     {
         NO_WOUND_FOUND,
         MONOLAYER_LOST,
+        MONOLAYER_SPARSE,
         WOUND_CLIPPED,
         WOUND_OUT_OF_VIEW,
         WOUND_DISPLACED,

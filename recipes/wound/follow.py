@@ -29,6 +29,11 @@ CENTRING_PASSES = 2
 """A move that ends at the end of its range has not arrived, and the search goes on from there."""
 DISPLACED_SHARE = 0.15
 """Of the last open area. If this much has closed, and as much has opened in a scratch elsewhere, the vessel moved."""
+SPARSE_OPEN_SHARE, MAX_CLOSURE_LAG = 0.1, 0.1
+"""Where this much of the flanks would pass for wound, closure is not trusted if it lags this far behind the cover."""
+VERY_SPARSE_SHARE = 0.2
+"""Where this much would, a healed wound stays far from closed, and no closure above this is trusted."""
+MIN_COVER_CONTRAST = 0.01
 
 
 @dataclass(frozen=True)
@@ -94,6 +99,11 @@ def follow(
     elif open_share - state.least_open > settings.widening_pct / 100:
         found = (flags.WOUND_WIDENED,)
     wound_cover, outer_cover = share(cells, common), share(cells, field & ~extent)
+    if (flanks_open := share(gap, field & ~scratch)) > SPARSE_OPEN_SHARE:
+        filled = (wound_cover - baseline.wound_cover) / max(outer_cover - baseline.wound_cover, MIN_COVER_CONTRAST)
+        closed = 1 - open_share
+        if min(filled, 1) - closed > MAX_CLOSURE_LAG or min(flanks_open, closed) > VERY_SPARSE_SHARE:
+            found = *found, flags.MONOLAYER_SPARSE
     after = replace(
         state,
         drift_xy=drift_xy,
