@@ -16,6 +16,8 @@ LAMELLA_UM = 20.0
 """This near to open substrate, smooth cover is the thin front of a cell."""
 LENGTH_UM = 150.0
 MIN_SMOOTH_SHARE = 0.85
+MIN_HALF_WIDTH_UM = 5.0
+"""The texture of its edges reaches this far into a slit, so one that shows at all is at least twice as wide."""
 
 
 def smooth_cover(detail: Picture, cells: Mask, um_per_px: float) -> Mask:
@@ -51,4 +53,9 @@ def find_slit(smooth: Mask, band: Band, um_per_px: float) -> Mask:
     along = cv2.filter2D(smooth[box].view(np.uint8), cv2.CV_32F, line / line.sum(), borderType=cv2.BORDER_CONSTANT)
     slit = np.zeros_like(smooth)
     slit[box] = cv2.dilate((along > MIN_SMOOTH_SHARE).view(np.uint8), line) > 0
-    return slit & smooth
+    slit &= smooth
+    if not slit.any():
+        return slit
+    depth_px = distance_px(~slit)
+    middle = slit & (depth_px >= cv2.dilate(depth_px, np.ones((3, 3), np.uint8)))
+    return slit | (distance_px(middle) <= MIN_HALF_WIDTH_UM / um_per_px)

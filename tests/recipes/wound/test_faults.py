@@ -89,3 +89,8 @@ def test_a_bad_frame_is_doubtful_and_leaves_no_trace(culture, follow, spoil):
 def test_a_frame_that_passes_for_closed_does_not_close_the_wound_for_ever(culture, follow):
     *_, after = follow([culture.image(culture.band(width)) for width in (140, 120, 0, 105)], culture.um_per_px)
     assert after["closure_pct"] == pytest.approx(25, abs=3) and not after.flags
+
+
+def test_a_slit_is_measured_to_its_edges(culture, follow):
+    _, slit = follow([culture.image(culture.band(gap_px)) for gap_px in (40, 10)], culture.um_per_px)
+    assert slit["width_um"] / culture.um_per_px == pytest.approx(10, abs=2.5)
