@@ -79,8 +79,10 @@ class Baseline:
         gap, space_px = find_gap(
             view.cells, view.field, scratch, settings, um_per_px=px_um, band=band, flank_cover=flank_cover
         )
-        wound = without_specks(gap & scratch, settings.min_gap_um2 / px_um**2)
-        if share(wound, view.field & (np.abs(across_px) < band.width_px / 2)) < MIN_OPEN_SHARE:
+        # A hole beside the scratch is not part of it, and might never close.
+        in_band = view.field & (np.abs(across_px) < band.width_px / 2)
+        wound = without_specks(gap & scratch, settings.min_gap_um2 / px_um**2, in_band, np.inf)
+        if share(wound, in_band) < MIN_OPEN_SHARE:
             return None
         return cls(
             zones=_zones(band, view.field, {Zone.WOUND: wound, Zone.SCRATCH: scratch, Zone.RIM: rim}),
