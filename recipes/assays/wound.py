@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from phasewatch.recipes.assay import Scene, Step
 from phasewatch.recipes.flags import DOUBTFUL
@@ -18,6 +19,10 @@ FADED_GRAIN = 0.35
 """Of the last trusted frame's, both in grey levels and against the brightness: a change of exposure moves only one."""
 MAX_FADED_FRAMES = 3
 """A change that lasts longer is how the series looks now."""
+
+
+def _is_faded(grain: ArrayLike, usual: ArrayLike) -> bool:
+    return bool(np.less(grain, np.multiply(FADED_GRAIN, usual)).all())
 
 
 class Wound(WoundSettings):
@@ -40,16 +45,18 @@ class Wound(WoundSettings):
         if not observation.measurable.any():
             return self._unmeasured(observation, before)
         view, trusted = View.of(observation), DOUBTFUL.isdisjoint(observation.flags)
-        if before.baseline is None or (before.provisional and trusted):
+        # The first frames have none before them to be judged by, so those that come after judge them.
+        cleared = before.followed_frames <= MAX_FADED_FRAMES and _is_faded(before.grain, view.grain)
+        if before.baseline is None or (trusted and (before.provisional or cleared)):
             if first := Baseline.find(observation, view, self):
                 before = State(first, provisional=not trusted, late=state is not None)
-            elif trusted:
+            elif trusted and before.provisional:
                 before = State()
         if (baseline := before.baseline) is None:
             return self._unmeasured(observation, before, flags.NO_WOUND_FOUND)
 
         found = [flags.LATE_BASELINE] if before.late else []
-        if before.faded_frames < MAX_FADED_FRAMES and (np.array(view.grain) < FADED_GRAIN * before.grain).all():
+        if before.faded_frames < MAX_FADED_FRAMES and _is_faded(view.grain, before.grain):
             found.append(flags.FRAME_FADED)
             before, trusted = replace(before, faded_frames=before.faded_frames + 1), False
         reading = follow(before, baseline, observation, view, self)
@@ -57,7 +64,8 @@ class Wound(WoundSettings):
             return self._unmeasured(observation, before, reading, *found)
         after = before
         if trusted or before.provisional:
-            after = replace(reading.state, grain=np.array(view.grain), faded_frames=0)
+            followed = before.followed_frames + 1
+            after = replace(reading.state, grain=np.array(view.grain), faded_frames=0, followed_frames=followed)
         metrics = self._metrics(baseline, reading, observation)
         return Step(metrics, reading.wound.view(np.uint8), (*reading.flags, *found), after.to_bytes())
 

@@ -36,6 +36,8 @@ class State:
     """Both of the two flanks."""
     grain: NDArray[np.float64] = field(default_factory=lambda: np.zeros(2))
     faded_frames: int = 0
+    followed_frames: int = 0
+    """Since the baseline, which is the first of them."""
 
     def to_bytes(self) -> bytes:
         arrays: dict[str, Any] = {"format": FORMAT}

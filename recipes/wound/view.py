@@ -21,6 +21,8 @@ LANDMARK_SIGMA_PX = 2.0
 NETWORK_UM_PER_PX = 2.5
 """What a pixel of the network's grid is taken for, where the scale is only estimated."""
 CLEAR_SEPARATION_OCTAVES = 2.0
+MIN_BLURRED_GRAIN = 0.01
+"""Of the brightness. Blur that leaves less texture than this is never excused."""
 
 
 @dataclass(frozen=True)
@@ -62,18 +64,20 @@ def refined(observation: Observation, scene: Scene) -> Observation:
     small = averaged(frame.detail, shape_within(frame.detail.shape, MAX_LANDMARK_PIXELS))
     px_um = ((observation.grid_px_um2 or NETWORK_UM_PER_PX**2) * cover.cells.size / cells.size) ** 0.5
     low, high = map(float, frame.value_range)
+    relative_grain = cover.grain / max(frame.brightness, 1e-9)
     layers = {
         "band": np.array(find_band(cells, field) or (), float),
         "landmarks": np.packbits(small > cv2.GaussianBlur(small, (0, 0), LANDMARK_SIGMA_PX)),
         "landmark_shape": np.array(small.shape),
         "nominal_um_per_px": np.array(px_um),
         "smooth": np.packbits(smooth_cover(frame.detail, cells, px_um)),
-        "grain": np.array([cover.grain * (high - low), cover.grain / max(frame.brightness, 1e-9)]),
+        "grain": np.array([cover.grain * (high - low), relative_grain]),
     }
     moot = set()
     if cover.separation_octaves >= CLEAR_SEPARATION_OCTAVES:
         # A wound needs no single cells, only a monolayer that stands out from the substrate.
-        moot = {flags.UNCERTAIN} if _is_badly_blurred(scene) else {flags.UNCERTAIN, flags.OUT_OF_FOCUS}
+        blurred = relative_grain < MIN_BLURRED_GRAIN or _is_badly_blurred(scene)
+        moot = {flags.UNCERTAIN} if blurred else {flags.UNCERTAIN, flags.OUT_OF_FOCUS}
     kept = tuple(flag for flag in observation.flags if flag not in moot)
     return replace(observation, cells=cells.astype(np.int32), measurable=field, flags=kept, layers=layers)
 

@@ -107,3 +107,13 @@ def test_the_state_is_repeatable_versioned_and_does_not_grow(simulated, wound):
     assert len(states[-1]) < min(1.02 * len(states[5]), 15_000)
     with pytest.raises(UserError, match="format 2"):
         wound.assay.advance(pack(unpack(states[1]) | {"format": 2}), observation, None)
+
+
+@pytest.mark.parametrize(("sigma_px", "contrast"), [(3, 0.5), (1.5, 0.4)])
+def test_a_faded_first_frame_gives_way_to_the_first_clear_one(culture, follow, sigma_px, contrast):
+    wide, narrow = (culture.image(culture.band(width)) for width in (100, 80))
+    faded = (cv2.GaussianBlur(wide, (0, 0), sigma_px) * contrast + 100).astype(np.uint8)
+    before, first, second = follow([faded, wide, narrow], culture.um_per_px)
+    assert before.doubtful or sigma_px < 3
+    assert first.flags == second.flags == ("late_baseline",)
+    assert second.metrics == follow([wide, narrow], culture.um_per_px)[1].metrics
