@@ -17,7 +17,7 @@ class WoundSettings(Assay):
     min_gap_um2: float = Field(default=1500.0, ge=0)
     """Smaller bare regions count as closed."""
     max_drift_pct: float = Field(default=25.0, ge=0, le=50)
-    """How far the stage may move between frames, as a share of the frame's longer side."""
+    """How far a move of the stage between frames is searched, as a share of the frame's longer side."""
     widening_pct: float = Field(default=10.0, gt=0)
     """The growth that is flagged, as a share of the first area."""
     lost_cover_pct: float = Field(default=40.0, ge=0, le=100)
