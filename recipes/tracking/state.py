@@ -132,7 +132,7 @@ class State:
 
         rest: dict[str, Any] = {name: arrays[name] for name in ("drift", "specks", "momentum", "unit")}
         rest |= {name: int(arrays[name]) for name in ("last_track", "frames", "sound_masks", "bridged")}
-        rest["doubt"] = float(arrays.get("doubt", 0))
+        rest["doubt"] = float(arrays["doubt"])
         return cls(
             Tracks(**part("tracks", Tracks)),
             Bodies(**part("bodies", Bodies)),
