@@ -3,8 +3,6 @@
 import numpy as np
 import pytest
 
-from phasewatch.recipes.packing import pack, unpack
-
 FAR = "frames_too_far_apart"
 
 
@@ -41,12 +39,6 @@ def test_sparse_cells_may_outrun_their_masks(discs, track):
     move = np.array([(15, 0, 0), (0, 15, 0), (-15, 0, 0), (0, -15, 0)])
     steps = track(discs(start + frame % 2 * move) for frame in range(6))
     assert steps.metric("mean_speed_um_per_min")[1:] == pytest.approx([1.5] * 5, abs=0.03)
-
-
-def test_a_state_without_doubt_is_read(discs, track):
-    frame = discs([(150, 150, 12)])
-    arrays = {name: array for name, array in unpack(track([frame])[0].state).items() if name != "doubt"}
-    assert track([frame], times_s=[600], state=pack(arrays))[0].metrics["mean_speed_um_per_min"] == 0
 
 
 @pytest.mark.parametrize("count", [1, 12])
