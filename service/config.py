@@ -10,7 +10,7 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
 from phasewatch.drivers.options import FolderOptions
-from phasewatch.drivers.registry import driver_name, options_of
+from phasewatch.drivers.registry import SIMULATED, driver_name, options_of
 from phasewatch.drivers.vessel import VesselInfo
 from phasewatch.errors import UserError
 from phasewatch.service.alerts.rule import Rule
@@ -71,7 +71,7 @@ class InstrumentConfig(Settings):
 
     def options(self, base: Path, source: str) -> FolderOptions:
         table = dict(self.model_extra or {})
-        if self.driver == "simulated":
+        if self.driver == SIMULATED:
             table.setdefault("folder", "simulated-" + re.sub(r"\W", "-", self.name))
         options = options_of(self.driver).check(table, source)
         paths = {key: _from(base, value) for key, value in options if isinstance(value, Path)}

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from phasewatch.service.rounds import Point, in_rounds
+from phasewatch.service.store.clauses import ok_mean
 from phasewatch.service.store.database import Row, Store
 
 FRAMES_LOOKED_BACK = 3
@@ -40,7 +41,7 @@ def latest_by_well(store: Store, metric: str, measured_since_s: float = 0) -> It
 
 def _last_points(store: Store, vessel: Row, metric: str) -> list[Row]:
     return store.rows(
-        """SELECT position, site_id, well, avg(CASE status WHEN 'ok' THEN json_extract(metrics, :path) END)
+        f"""SELECT position, site_id, well, {ok_mean(":path")}
         FROM site CROSS JOIN result ON result.site_id = site.id AND result.position IN (
             SELECT DISTINCT position FROM result WHERE site_id = site.id AND current
             ORDER BY position DESC LIMIT :count)

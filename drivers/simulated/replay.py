@@ -7,11 +7,10 @@ import cv2
 import numpy as np
 from natsort import natsorted, ns
 
+from phasewatch.drivers.files import IMAGE_SUFFIXES
 from phasewatch.drivers.simulated.rack import Picture
 from phasewatch.drivers.simulated.schedule import Shot, lay_out
 from phasewatch.errors import UserError
-
-SUFFIXES = (".png", ".tif", ".tiff", ".jpg", ".jpeg", ".bmp")
 
 
 class Replay:
@@ -22,14 +21,14 @@ class Replay:
 
     def __init__(self, folder: Path) -> None:
         try:
-            found = [path for path in folder.iterdir() if path.suffix.lower() in SUFFIXES and path.is_file()]
+            found = [path for path in folder.iterdir() if path.suffix.lower() in IMAGE_SUFFIXES and path.is_file()]
             shown = sorted(path for path in found if not path.name.startswith("."))
             self._paths = natsorted(shown, key=lambda path: path.name, alg=ns.IGNORECASE)
             listing = [(path.name, path.stat().st_size) for path in self._paths]
         except OSError as error:
             raise UserError(f"cannot replay {folder}: {error.strerror}") from None
         if not self._paths:
-            raise UserError(f"cannot replay {folder}: it has no images ({', '.join(SUFFIXES)})")
+            raise UserError(f"cannot replay {folder}: it has no images ({', '.join(IMAGE_SUFFIXES)})")
         self.fingerprint = hashlib.sha256(ascii(listing).encode()).hexdigest()
         """Tells one set of images from another, wherever it lies."""
         self.sites = lay_out(vessels=1, wells=1, sites=1, field_um=0)

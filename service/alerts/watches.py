@@ -9,6 +9,7 @@ from phasewatch.service.alerts.episodes import Trigger
 from phasewatch.service.alerts.rule import Rule
 from phasewatch.service.policy import Policy
 from phasewatch.service.rounds import Point, Round, in_rounds
+from phasewatch.service.store.clauses import ok_mean
 from phasewatch.service.store.database import EARLIEST, LATEST, Row, Store
 
 NO_VESSEL, ALL_WELLS = 0, ""
@@ -125,7 +126,7 @@ class Watch:
             sql = """SELECT position, 0, '', json_extract(metrics, :path) FROM reading
                 WHERE instrument_id = :instrument_id AND position >= :start ORDER BY position"""
         else:
-            sql = f"""SELECT position, site_id, well, avg(CASE status WHEN 'ok' THEN json_extract(metrics, :path) END)
+            sql = f"""SELECT position, site_id, well, {ok_mean(":path")}
                 FROM site JOIN result ON result.site_id = site.id
                 WHERE {self._in_scope} AND position >= :start AND position < :end AND current
                 AND (:recipe IS NULL OR recipe = :recipe COLLATE NOCASE) GROUP BY position, site_id ORDER BY position"""

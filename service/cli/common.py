@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from rich.progress import Progress
     from rich.table import Table
 
+COMMAND_LINE = "the command line"
 DEFAULT_CONFIG = Path("phasewatch.toml")
 ConfigOption = Annotated[Path, typer.Option("--config", "-c", metavar="FILE", help="The configuration file.")]
 StoreOption = Annotated[Path | None, typer.Option(metavar="FILE", help="A store, instead of the configured one.")]

@@ -29,7 +29,7 @@ def export(
     from phasewatch.service.selection import WellSelection
     from phasewatch.service.store.database import open_reader
 
-    selection = WellSelection.check(common.given(vessel=vessel, wells=wells), "the command line")
+    selection = WellSelection.check(common.given(vessel=vessel, wells=wells), common.COMMAND_LINE)
     # One transaction, so that a running daemon does not change the tracks midway.
     with open_reader(common.store_path(config, store)) as reader, reader.transaction():
         if not (tracked := ctc.tracked_series(reader, selection)):

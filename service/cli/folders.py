@@ -9,10 +9,8 @@ from phasewatch.drivers.protocol import Driver
 from phasewatch.drivers.registry import SIMULATED, driver_name, open_driver, options_of, recognise
 from phasewatch.drivers.vessel import VesselInfo
 from phasewatch.errors import UserError
-from phasewatch.service.cli.common import given
+from phasewatch.service.cli.common import COMMAND_LINE, given
 from phasewatch.service.policy import Policy, RecipeLibrary
-
-SOURCE = "the command line"
 
 
 def folder_instrument(
@@ -33,8 +31,8 @@ def folder_instrument(
     except ValueError as error:
         raise UserError(str(error)) from None
     name = "biostation-ct" if name == SIMULATED else name
-    checked = options_of(name).check({"folder": folder, **options}, SOURCE)
+    checked = options_of(name).check({"folder": folder, **options}, COMMAND_LINE)
     library = RecipeLibrary(Path.cwd())
     library.get(recipes)
-    overrides = VesselInfo.check(facts | given(recipes=recipes or None), SOURCE)
+    overrides = VesselInfo.check(facts | given(recipes=recipes or None), COMMAND_LINE)
     return name, open_driver(name, checked, exclude), Policy(library, {name: checked}, overrides=overrides)

@@ -50,7 +50,7 @@ def simulate(
     settings["mishaps"] = settings.pop("mishap", ())
     from phasewatch.drivers.simulated.driver import SimulatedOptions
 
-    instrument = SimulatedOptions.check(settings, "the command line").instrument()
+    instrument = SimulatedOptions.check(settings, common.COMMAND_LINE).instrument()
     stop = threading.Event()
     common.on_stop_signal(stop.set)
     with common.progress_bar() as bar:

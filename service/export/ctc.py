@@ -13,7 +13,7 @@ from phasewatch.recipes.observation import Observation
 from phasewatch.service.export.masks import write_mask
 from phasewatch.service.pipeline.series import time_s_of
 from phasewatch.service.selection import WellSelection
-from phasewatch.service.store.clauses import join_run
+from phasewatch.service.store.clauses import VESSEL_NAME, join_run
 from phasewatch.service.store.database import Row, Store
 from phasewatch.service.store.recipes import stored_recipe
 
@@ -33,7 +33,7 @@ def tracked_series(store: Store, selection: WellSelection) -> list[Row]:
     rows = store.rows(
         f"""SELECT instrument.name AS instrument, vessel.name AS vessel, vessel.folder, run.number AS run, site.well,
             site.name AS site, recipe.name AS recipe, recipe.version, site.vessel_id, site_id, recipe_id,
-            run.first, run.last, coalesce(json_extract(vessel.facts, '$.name'), vessel.name) AS vessel_name
+            run.first, run.last, {VESSEL_NAME} AS vessel_name
         FROM result JOIN site ON site.id = site_id JOIN vessel ON vessel.id = site.vessel_id
         JOIN instrument ON instrument.id = instrument_id JOIN recipe ON recipe.id = recipe_id
         {join_run("result.position")}

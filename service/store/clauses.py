@@ -1,6 +1,7 @@
 """SQL that several views share. A `position` is an expression, on the clock of the joined `vessel` and `run`."""
 
 PATH = "CASE folder.path WHEN '' THEN file.name ELSE folder.path || '/' || file.name END"
+VESSEL_NAME = "coalesce(json_extract(vessel.facts, '$.name'), vessel.name)"
 SITE = "CASE WHEN site.name GLOB '*[^0-9]*' THEN site.name ELSE CAST(site.name AS INTEGER) END"
 
 
@@ -28,3 +29,8 @@ def when(position: str) -> str:
 
 def join_run(position: str) -> str:
     return f"LEFT JOIN run ON run.vessel_id = vessel.id AND {position} BETWEEN run.first AND run.last"
+
+
+def ok_mean(path: str) -> str:
+    """What a frame's `ok` results say of the metric at a JSON path, when grouped by frame."""
+    return f"avg(CASE status WHEN 'ok' THEN json_extract(metrics, {path}) END)"

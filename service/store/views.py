@@ -2,7 +2,7 @@
 
 from phasewatch.drivers.protocol import READING_METRICS
 from phasewatch.recipes.assays import ASSAYS
-from phasewatch.service.store.clauses import PATH, SITE, elapsed_h, join_run, rfc3339, time_of, when
+from phasewatch.service.store.clauses import PATH, SITE, VESSEL_NAME, elapsed_h, join_run, rfc3339, time_of, when
 
 CONTRACT_METRICS = ("confluency_pct", "cell_area_um2", "cell_count", "wound_area_um2", "wound_closure_pct")
 
@@ -50,7 +50,7 @@ def select_vessels(extra_columns: str = "") -> str:
     )
     return f"""
         SELECT instrument.name AS instrument, vessel.name AS vessel, vessel.folder AS vessel_folder,
-            vessel.first_run, coalesce(json_extract(vessel.facts, '$.name'), vessel.name) AS name, {facts},
+            vessel.first_run, {VESSEL_NAME} AS name, {facts},
             json_extract(vessel.facts, '$.recipes') AS recipes {extra_columns}
         FROM vessel JOIN instrument ON instrument.id = vessel.instrument_id"""
 
